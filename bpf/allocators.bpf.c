@@ -1,0 +1,96 @@
+/* malloc and its kin. */
+#include "groups.h"
+#include "ledger.h"
+
+#define OVERFLOWED (~0ull)
+
+static __always_inline __u64 requested_size(const struct thread *t)
+{
+	__u64 size = argument(t, t->hit.probe.signature.size);
+
+	if (!t->hit.probe.signature.count)
+		return size;
+
+	/* An overflow must not wrap to 0, which would make a failed reallocarray look like a free. */
+	__u64 number = argument(t, t->hit.probe.signature.count);
+	__u64 product = size * number;
+
+	barrier_var(product); /* or clang calls a 128-bit multiplication, which BPF lacks */
+	return number && product / number != size ? OVERFLOWED : product;
+}
+
+int heap_enter(struct thread *t)
+{
+	if (!t)
+		return 0;
+
+	const struct signature *signature = &t->hit.probe.signature;
+	struct call *call = &t->next;
+
+	call->size = requested_size(t);
+	call->out = signature->out ? argument(t, signature->out) : 0;
+	call->old_address = signature->pointer ? argument(t, signature->pointer) : 0;
+	/* Before realloc returns, another thread may already own the old address. */
+	if (call->old_address)
+		ledger_take(t->image, call->old_address, &call->old);
+	return 0;
+}
+
+/* The call failed, or will never return. */
+int heap_abandon(struct thread *t)
+{
+	if (t && t->next.old.birth)
+		ledger_put(t->image, t->next.old_address, &t->next.old);
+	return 0;
+}
+
+int heap_return(struct thread *t, __u64 result)
+{
+	struct image *image = t ? image_by_id(t->image) : NULL;
+
+	if (!image)
+		return 0;
+
+	struct call *call = &t->next;
+	const struct block *old = call->old.birth ? &call->old : NULL;
+	struct block block = { .size = call->size, .stack = call->stack };
+	__u64 address = result;
+
+	if (call->out)
+		address = (int)result ? 0 : user_word(call->out);
+	if (!address && call->size)
+		return heap_abandon(t);
+	if (address && call->muted) /* a marker moved the environment: the old block lives on, as it was */
+		return old ? ledger_put(t->image, address, old) : 0;
+	if (address && (image->clock & CLOCK_LIVE_MASK) + block.size > CLOCK_LIVE_MASK / 2) {
+		count(t->image, COUNT_TOO_LARGE);
+		address = 0;
+	}
+	if (!address) /* realloc(p, 0) frees */
+		return old ? ledger_exchange(t->image, old, NULL) : 0;
+	ledger_exchange(t->image, old, &block);
+	return ledger_put(t->image, address, &block);
+}
+
+/* Forgets the block before free runs: once it returns, another thread may already own the address. */
+int heap_free(struct thread *t)
+{
+	struct block block;
+
+	if (!t)
+		return 0;
+
+	__u64 address = argument(t, t->hit.probe.signature.pointer);
+	struct call *call = innermost_call(t);
+
+	if (!address)
+		return 0;
+	if (ledger_take(t->image, address, &block))
+		return ledger_exchange(t->image, &block, NULL);
+	/* Freed by realloc itself, or by a program that jumped out of realloc. */
+	if (t->pending && call->old.birth && call->old_address == address) {
+		ledger_exchange(t->image, &call->old, NULL);
+		call->old.birth = 0;
+	}
+	return 0;
+}

@@ -1,0 +1,125 @@
+/*
+ * Pairs the entries of allocator, mapping and setenv calls with their returns, and tells the program's calls
+ * from those that such a function makes itself.
+ */
+#pragma once
+
+#include <linux/mman.h>
+
+#include "groups.h"
+#include "stacks.h"
+#include "unwind.h"
+
+#define MAX_ALLOCATOR_STACK 65536
+
+/* Moves the innermost pending call to t->next. */
+__noinline int call_pop(struct thread *t)
+{
+	if (!t)
+		return 0;
+	t->next = *innermost_call(t);
+	t->pending--;
+	return 0;
+}
+
+/* The innermost pending call was left by longjmp, or by an exception. */
+static __always_inline void call_abandon(struct thread *t)
+{
+	call_pop(t);
+	if (t->next.action == ACTION_ALLOCATE)
+		heap_abandon(t);
+	else if (t->next.action != ACTION_SETENV)
+		mapping_return(t, -1);
+}
+
+/*
+ * Walks the stack, and tells whether the pending call is making this one. The stack pointer alone cannot: a
+ * signal handler is also deeper, and so is later code once a longjmp has lost the return.
+ */
+static __always_inline bool call_is_nested(struct thread *t)
+{
+	const struct call *outer = innermost_call(t);
+
+	/* At the same slot, another function is a tail call, and the same function is a new call. */
+	if (t->pending && outer->site.slot == t->hit.slot && outer->probe == t->hit.index) {
+		call_abandon(t);
+		outer = innermost_call(t);
+	}
+
+	enum walk_end end = walk_stack(t, t->pending ? outer->site.slot : 0, outer->site.return_address);
+
+	if (!t->pending || t->walk.passed_watch)
+		return end == WALK_WATCHED;
+	/* The walk broke off before it could tell. */
+	if (end == WALK_CUT && outer->site.slot - t->walk.sp < MAX_ALLOCATOR_STACK)
+		return !t->walk.passed_signal;
+	call_abandon(t);
+	return false;
+}
+
+/* libc maps for itself, thread stacks above all. In a static program only the flag tells. */
+static __always_inline bool mapping_is_internal(struct thread *t)
+{
+	bool is_stack = t->hit.probe.action == ACTION_MMAP && argument(t, 4) & MAP_STACK;
+
+	return (t->hit.probe.flags & PROBE_IN_LIBRARY || is_stack) && t->walk.depth &&
+	       locate(t, t->hit.pc) == PLACE_MODULE &&
+	       t->walk.frame >> FRAME_ADDRESS_BITS == t->trace.frames[0] >> FRAME_ADDRESS_BITS;
+}
+
+/* mremap may be growing memory that was mapped before tracing began. */
+static __always_inline bool is_anonymous(struct thread *t, __u64 address)
+{
+	return find_vma(t, address) && !t->walk.vma.file && t->walk.vma.flags & VM_ACCESS_FLAGS;
+}
+
+/* Returns whether the call is now pending. */
+__noinline int call_enter(struct thread *t, __u32 nested)
+{
+	if (!t)
+		return 0;
+
+	__u8 action = t->hit.probe.action;
+	bool muted = nested && action == ACTION_ALLOCATE && innermost_call(t)->action == ACTION_SETENV;
+
+	if (nested && !muted)
+		return 0;
+	if (t->pending >= MAX_CALLS) {
+		count(t->image, COUNT_CALLS_FULL);
+		return 0;
+	}
+	__builtin_memset(&t->next, 0, sizeof(t->next));
+	t->next.site = t->walk.first;
+	t->next.probe = t->hit.index;
+	t->next.action = action;
+	t->next.muted = muted;
+	if (action == ACTION_ALLOCATE) {
+		t->next.stack = muted ? 0 : name_stack(t);
+		heap_enter(t);
+	} else if (action == ACTION_SETENV) {
+		marker_with_label(t, SOURCE_ENV, argument(t, 2));
+	} else if (mapping_is_internal(t)) {
+		return 0;
+	} else {
+		t->next.stack = action == ACTION_MUNMAP ? 0 : name_stack(t);
+		mapping_enter(t, action == ACTION_MREMAP && is_anonymous(t, argument(t, 1)));
+	}
+	t->calls[t->pending++ % MAX_CALLS] = t->next;
+	return 1;
+}
+
+/* A function whose return address was in this slot has returned. */
+static __always_inline void call_return(struct thread *t, __u64 slot, __u64 result)
+{
+	/* A signal handler may have jumped out of a call of its own, back into the one that it interrupted. */
+	if (t->pending > 1 && innermost_call(t)->site.slot != slot &&
+	    t->calls[(t->pending - 2) % MAX_CALLS].site.slot == slot)
+		call_abandon(t);
+	if (!t->pending || innermost_call(t)->site.slot != slot)
+		return;
+	call_pop(t);
+	if (t->next.action == ACTION_ALLOCATE)
+		heap_return(t, result);
+	else if (t->next.action != ACTION_SETENV)
+		mapping_return(t, result);
+}

@@ -1,0 +1,32 @@
+/*
+ * What each group of probes offers to probes.bpf.c. They are global functions, so the verifier checks each once,
+ * without knowing the caller: each must test its pointers for NULL and return a number.
+ *
+ * An *_enter function fills in thread->next, and an *_return function reads it.
+ */
+#pragma once
+
+#include "thread.h"
+
+/* allocators.bpf.c */
+int heap_enter(struct thread *t);
+int heap_return(struct thread *t, __u64 result);
+int heap_abandon(struct thread *t);
+int heap_free(struct thread *t);
+
+/* mappings.bpf.c */
+int mapping_enter(struct thread *t, __u32 old_is_anonymous);
+int mapping_return(struct thread *t, __u64 result);
+
+/* handles.bpf.c */
+int handle_made(__u32 image_id, __u32 function, __u64 address, __u64 stack, __u32 began);
+int handle_ended(struct thread *t);
+
+/* markers.bpf.c */
+int setenv_places_marker(struct thread *t);
+int marker_with_label(struct thread *t, __u32 source, __u64 label_address);
+int markers_for_symbols(__u32 image_id, __u32 marks);
+int marker_end(__u32 image_id, __u32 has_memory);
+
+/* process.bpf.c */
+int loader_changed(__u32 links);

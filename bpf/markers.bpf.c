@@ -1,0 +1,92 @@
+/* Markers that the target places, knowingly or not. */
+#include "events.h"
+#include "groups.h"
+
+#define MARK_VARIABLE "HEAPDELTA_MARK"
+
+static __always_inline void describe(struct cut_event *event, __u32 source, bool has_memory)
+{
+	struct task_struct *task = current_task();
+
+	event->marker.time_ns = bpf_ktime_get_ns();
+	event->marker.rss_bytes = has_memory ? resident_bytes(BPF_CORE_READ(task, mm)) : -1;
+	event->marker.threads = BPF_CORE_READ(task, signal, nr_threads);
+	event->marker.source = source;
+}
+
+__noinline int marker_plain(__u32 image_id, __u32 source, __u32 has_memory)
+{
+	struct cut_event *event = cut_reserve(image_id, EVENT_MARKER, sizeof(*event));
+
+	if (event) {
+		describe(event, source, has_memory);
+		cut_submit(image_id, event);
+	}
+	return 0;
+}
+
+/* Copies a string into t->text, and returns its size with the NUL. The helper cannot fault pages in. */
+static __always_inline long read_text(struct thread *t, __u32 limit, __u64 address)
+{
+	char touched;
+
+	for (__u64 page = 0; page < 3; page++) {
+		long size = bpf_probe_read_user_str(t->text, limit, (void *)address);
+
+		if (size > 0)
+			return size;
+		bpf_copy_from_user(&touched, 1, (void *)(address & -PAGE_SIZE) + page * PAGE_SIZE);
+	}
+	return 0;
+}
+
+int setenv_places_marker(struct thread *t)
+{
+	if (!t || read_text(t, sizeof(MARK_VARIABLE) + 1, argument(t, 1)) != sizeof(MARK_VARIABLE))
+		return 0;
+	for (__u32 i = 0; i < sizeof(MARK_VARIABLE); i++)
+		if (t->text[i] != MARK_VARIABLE[i])
+			return 0;
+	return 1;
+}
+
+int marker_with_label(struct thread *t, __u32 source, __u64 label_address)
+{
+	if (!t)
+		return 0;
+	if (read_text(t, MAX_LABEL + 2, label_address) > MAX_LABEL + 1)
+		count(t->image, COUNT_LABEL_CUT);
+
+	struct label_event *event = (void *)cut_reserve(t->image, EVENT_MARKER, sizeof(*event));
+
+	if (event) {
+		bpf_probe_read_kernel_str(event->label, MAX_LABEL + 1, t->text);
+		describe(&event->cut, source, true);
+		cut_submit(t->image, &event->cut);
+	}
+	return 0;
+}
+
+int markers_for_symbols(__u32 image_id, __u32 marks)
+{
+	for (__u32 bit = 0; bit < MAX_SYMBOL_MARKERS; bit++) {
+		__u32 rest = marks >> bit;
+
+		barrier_var(rest); /* so that the verifier does not track each of the bits apart */
+		if (rest & 1)
+			marker_plain(image_id, SOURCE_SYMBOL + bit, true);
+	}
+	return 0;
+}
+
+/* Two threads may both get through. User space keeps the first end. */
+int marker_end(__u32 image_id, __u32 has_memory)
+{
+	struct image *image = image_by_id(image_id);
+
+	if (image && image->counting) {
+		marker_plain(image_id, SOURCE_END, has_memory);
+		image->counting = 0;
+	}
+	return 0;
+}

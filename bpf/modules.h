@@ -1,0 +1,206 @@
+/* Finds the ELF file behind an address. User space describes most files; the others are read from memory. */
+#pragma once
+
+#include <linux/elf.h>
+
+#include "events.h"
+
+#define MAX_MODULES 16384
+#define MAX_LOCK_TRIES 256
+#define MAX_PROGRAM_HEADERS 64
+#define MAX_PATH_DEPTH 128
+#define MAX_NAME 256
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_MODULES);
+	__type(key, struct file_identity);
+	__type(value, struct module_layout);
+} modules SEC(".maps");
+
+static long copy_vma(struct task_struct *task, struct vm_area_struct *vma, struct thread_ref *ref)
+{
+	struct vma *copy = &ref->thread->walk.vma;
+
+	copy->start = vma->vm_start;
+	copy->page_offset = vma->vm_pgoff;
+	copy->flags = vma->vm_flags;
+	bpf_core_read(&copy->file, sizeof(void *), &vma->vm_file);
+	return 0;
+}
+
+struct vma_search {
+	struct thread_ref ref;
+	__u64 address;
+	long error;
+};
+
+static long try_vma(__u32 index, struct vma_search *search)
+{
+	search->error = bpf_find_vma(bpf_get_current_task_btf(), search->address, copy_vma, search, 0);
+	if (search->error != -EBUSY)
+		return 1;
+	/* The helper only tries mmap_lock. A fault on a page that is never mapped waits for it. */
+	user_word(PAGE_SIZE);
+	return 0;
+}
+
+/* Fills in walk.vma. */
+__noinline int find_vma(struct thread *t, __u64 address)
+{
+	struct vma_search search = { { t }, address, -EBUSY };
+
+	if (!t)
+		return 0;
+	bpf_loop(MAX_LOCK_TRIES, try_vma, &search, 0);
+	return !search.error;
+}
+
+static long read_program_header(__u32 index, struct thread_ref *ref)
+{
+	struct walk *w = &ref->thread->walk;
+	Elf64_Phdr header;
+
+	if (bpf_copy_from_user(&header, sizeof(header), (void *)w->program_headers + index * sizeof(header)))
+		return 1;
+	if (header.p_type == PT_GNU_EH_FRAME)
+		w->layout.eh_frame_hdr = header.p_vaddr;
+	else if (header.p_type == PT_LOAD && header.p_flags & PF_X && w->segments < MAX_CODE_SEGMENTS)
+		w->layout.segments[w->segments++ % MAX_CODE_SEGMENTS] =
+			(struct code_segment){ header.p_offset, header.p_filesz, header.p_vaddr };
+	return 0;
+}
+
+/* Steps back to a mapping of the file's first page, and reads the layout there. Leaves it empty if it cannot. */
+static __always_inline void read_layout(struct thread *t, struct file *file)
+{
+	struct walk *w = &t->walk;
+	struct thread_ref ref = { t };
+
+	__builtin_memset(&w->layout, 0, sizeof(w->layout));
+	for (int i = 0; i < 4 && w->vma.page_offset; i++)
+		if (!find_vma(t, w->vma.start - (w->vma.page_offset << PAGE_SHIFT)) || w->vma.file != file)
+			return;
+	if (w->vma.page_offset || (__u32)user_word(w->vma.start) != *(const __u32 *)ELFMAG)
+		return;
+
+	__u16 headers = user_word(w->vma.start + offsetof(Elf64_Ehdr, e_phnum));
+
+	w->program_headers = w->vma.start + user_word(w->vma.start + offsetof(Elf64_Ehdr, e_phoff));
+	w->segments = 0;
+	bpf_loop(headers < MAX_PROGRAM_HEADERS ? headers : MAX_PROGRAM_HEADERS, read_program_header, &ref, 0);
+}
+
+struct path_walk {
+	struct thread *thread;
+	struct dentry *dentry;
+	struct mount *mount;
+};
+
+static long append_name(__u32 index, struct path_walk *path)
+{
+	struct thread *t = path->thread;
+	struct dentry *dentry = path->dentry;
+	struct mount *mount = path->mount;
+
+	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+		path->dentry = BPF_CORE_READ(mount, mnt_mountpoint);
+		path->mount = BPF_CORE_READ(mount, mnt_parent);
+		return path->mount == mount;
+	}
+
+	long size = bpf_probe_read_kernel_str(&t->module.names[t->walk.names_size % MAX_PATH], MAX_NAME,
+					      BPF_CORE_READ(dentry, d_name.name));
+
+	if (size > 0)
+		t->walk.names_size += size;
+	path->dentry = BPF_CORE_READ(dentry, d_parent);
+	return path->dentry == dentry || t->walk.names_size >= MAX_PATH;
+}
+
+/* Linux 6.1 takes no key or value through a function's argument, and a layout is too large for the stack. */
+static __always_inline void add_module(void)
+{
+	struct thread *t = current_thread();
+
+	if (t)
+		bpf_map_update_elem(&modules, &t->walk.identity, &t->walk.layout, BPF_NOEXIST);
+}
+
+static __always_inline const struct module_layout *known_module(const struct walk *w)
+{
+	struct file_identity key = w->identity;
+
+	return bpf_map_lookup_elem(&modules, &key);
+}
+
+/* Adds the file of walk.vma to the modules, and tells user space where to find it. */
+static __always_inline void discover_module(struct thread *t)
+{
+	struct walk *w = &t->walk;
+	struct file *file = w->vma.file;
+	struct control *state = array_at(&control, 0);
+	struct path_walk path = {
+		.thread = t,
+		.dentry = BPF_CORE_READ(file, f_path.dentry),
+		.mount = (void *)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt),
+	};
+
+	if (!state)
+		return;
+	read_layout(t, file);
+	w->layout.id = __sync_fetch_and_add(&state->last_module, 1) + 1;
+
+	w->window_size = 0; /* the event takes its place */
+	w->names_size = 0;
+	t->module.kind = EVENT_MODULE;
+	t->module.id = w->layout.id;
+	t->module.identity = w->identity;
+	bpf_loop(MAX_PATH_DEPTH, append_name, &path, 0);
+
+	__u64 size = offsetof(struct module_event, names) + w->names_size % MAX_PATH;
+
+	if (!bpf_ringbuf_output(&ring, &t->module, size, BPF_RB_FORCE_WAKEUP))
+		add_module();
+}
+
+enum place { PLACE_UNKNOWN, PLACE_NO_MODULE, PLACE_MODULE };
+
+/* Names the address in walk.frame. For an address in a module, also points walk.cfi at its unwind data. */
+__noinline int locate(struct thread *t, __u64 address)
+{
+	if (!t || !find_vma(t, address) || !(t->walk.vma.flags & VM_EXEC))
+		return PLACE_UNKNOWN;
+
+	struct walk *w = &t->walk;
+
+	w->frame = address;
+	if (!w->vma.file)
+		return PLACE_NO_MODULE;
+	w->file_offset = address - w->vma.start + (w->vma.page_offset << PAGE_SHIFT);
+	identify_file(w->vma.file, &w->identity);
+	if (!known_module(w))
+		discover_module(t);
+
+	const struct module_layout *layout = known_module(w);
+
+	if (!layout)
+		return PLACE_UNKNOWN;
+	for (int i = 0; i < MAX_CODE_SEGMENTS; i++) {
+		const struct code_segment *segment = &layout->segments[i];
+
+		if (w->file_offset - segment->file_offset >= segment->size)
+			continue;
+
+		__u64 elf_address = w->file_offset - segment->file_offset + segment->address;
+		__u64 bias = address - elf_address;
+
+		w->frame = layout->id << FRAME_ADDRESS_BITS | elf_address;
+		w->cfi.eh_frame_hdr = layout->eh_frame_hdr ? bias + layout->eh_frame_hdr : 0;
+		w->cfi.eh_frame = bias + layout->eh_frame;
+		w->cfi.eh_frame_end = w->cfi.eh_frame + layout->eh_frame_size;
+		return PLACE_MODULE;
+	}
+	return PLACE_NO_MODULE;
+}

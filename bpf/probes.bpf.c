@@ -1,0 +1,108 @@
+/*
+ * The two programs that every uprobe runs. One instruction can play several parts (a function's entry, a marker,
+ * another function's exit), and a single program takes them in a fixed order, for one trap.
+ */
+#include "awaited.h"
+#include "calls.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, MAX_PROBES);
+	__type(key, __u32);
+	__type(value, struct probe);
+} probes SEC(".maps");
+
+/* Returns the stack of a call that makes a handle, and otherwise 0. */
+static __always_inline __u64 enter_function(struct thread *t)
+{
+	switch (t->hit.probe.action) {
+	case ACTION_FREE:
+		heap_free(t);
+		break;
+	case ACTION_SETENV:
+		if (!setenv_places_marker(t))
+			break;
+		/* fall through */
+	case ACTION_ALLOCATE:
+	case ACTION_MMAP:
+	case ACTION_MUNMAP:
+	case ACTION_MREMAP:
+		call_enter(t, call_is_nested(t));
+		break;
+	case ACTION_MAKE_HANDLE:
+		walk_stack(t, 0, 0);
+		return name_stack(t);
+	case ACTION_END_HANDLE:
+		handle_ended(t);
+		break;
+	case ACTION_MARK:
+		marker_with_label(t, SOURCE_HEADER, argument(t, 1));
+		break;
+	case ACTION_END:
+		marker_end(t->image, true);
+		break;
+	}
+	return 0;
+}
+
+SEC("uprobe.s")
+int on_site(struct pt_regs *regs)
+{
+	__u64 cookie = bpf_get_attach_cookie(regs);
+	__u32 index = cookie;
+	const struct probe *probe = array_at(&probes, index);
+
+	if (!probe)
+		return 0;
+	if (probe->action == ACTION_LOADER)
+		loader_changed(cookie >> 32);
+
+	struct thread *t = current_thread();
+
+	if (!t || t->links != cookie >> 32)
+		return 0;
+	t->hit.probe = *probe;
+	t->hit.index = index;
+	t->hit.pc = arch_pc(regs);
+	t->hit.bp = arch_bp(regs);
+	t->hit.bx = arch_bx(regs);
+	t->hit.slot = arch_sp(regs) + probe->stack_growth;
+	arch_arguments(regs, t->hit.arguments);
+
+	/* Only at an entry is the slot known, and with it the way up the stack. */
+	if (t->departed.slot && (probe->action || probe->marks_on || probe->marks_after))
+		awaited_check_departed(t);
+	if (probe->marks_on)
+		markers_for_symbols(t->image, probe->marks_on);
+
+	__u64 handle_stack = enter_function(t);
+
+	if (handle_stack || probe->marks_after)
+		await_return(t, handle_stack);
+	if (probe->flags & PROBE_DEPARTURE)
+		awaited_may_depart(t, arch_sp(regs));
+	if (probe->flags & PROBE_EXIT) {
+		call_return(t, arch_sp(regs), arch_result(regs));
+		awaited_returned(t, arch_sp(regs), return_address_at(arch_sp(regs)), arch_result(regs), true);
+	}
+	return 0;
+}
+
+/* A return probe. The cookie's low half is 0 on an allocator, and 1 on a tail call to a function that cannot throw. */
+SEC("uprobe.s")
+int on_return(struct pt_regs *regs)
+{
+	struct thread *t = current_thread();
+	__u64 cookie = bpf_get_attach_cookie(regs);
+	__u64 slot = arch_sp(regs) - RETURN_ADDRESS_SIZE;
+
+	if (!t || t->links != cookie >> 32)
+		return 0;
+	call_return(t, slot, arch_result(regs));
+	if ((__u32)cookie)
+		awaited_returned(t, slot, arch_pc(regs), arch_result(regs), true);
+	return 0;
+}

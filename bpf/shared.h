@@ -1,0 +1,276 @@
+/* The types that the BPF programs and user space both read. Fixed-width throughout. */
+#pragma once
+
+#include <linux/types.h>
+
+#define MAX_FRAMES 1280 /* keeps a thread's scratch within 16 KiB */
+#define MAX_LABEL 1024
+#define MAX_PATH 4096
+#define MAX_IMAGES 256 /* traced at one time */
+#define MAX_PROBES 16384
+#define MAX_SYMBOL_MARKERS 32
+#define MAX_CODE_SEGMENTS 4
+#define ARGUMENTS 6
+
+/* What a probed function does, as far as heapdelta cares. */
+enum action {
+	ACTION_NONE,
+	ACTION_ALLOCATE,
+	ACTION_FREE,
+	ACTION_MMAP,
+	ACTION_MUNMAP,
+	ACTION_MREMAP,
+	ACTION_MAKE_HANDLE,
+	ACTION_END_HANDLE,
+	ACTION_SETENV,
+	ACTION_MARK,   /* heapdelta_mark() */
+	ACTION_END,    /* places the end marker */
+	ACTION_LOADER, /* the set of loaded libraries changes */
+};
+
+/* Arguments count from 1, and 0 is none. */
+struct signature {
+	__u8 size;
+	__u8 count;   /* multiplies the size */
+	__u8 pointer; /* the block or handle that the call ends */
+	__u8 out;     /* where the block is stored, by a function that returns 0 for success */
+};
+
+enum probe_flag {
+	PROBE_EXIT = 1,	      /* a ret instruction */
+	PROBE_DEPARTURE = 2,  /* a jump that may leave the function for code with no exit probes */
+	PROBE_IN_LIBRARY = 4, /* not in the main executable */
+};
+
+/* All that happens at one probed instruction. The low half of a cookie is an index into these. */
+struct probe {
+	__u32 marks_on; /* one bit for each --mark-on and --mark-after */
+	__u32 marks_after;
+	__u32 stack_growth; /* bytes between the stack pointer here and the return address */
+	struct signature signature;
+	__u16 function; /* its row in the packs */
+	__u8 action;
+	__u8 flags;
+};
+
+/* Every way to fall short. user/trace/warnings.c has the words for each. */
+enum counter {
+	COUNT_BLOCKS_FULL,
+	COUNT_CHANGES_FULL,
+	COUNT_RING_FULL,
+	COUNT_NO_MEMORY,
+	COUNT_MISSED_FREE,
+	COUNT_TOO_LARGE,
+	COUNT_CALLS_FULL,
+	COUNT_RESULT_UNSEEN,
+	COUNT_LEADER_EXITED,
+	COUNT_CHILDREN,
+	COUNT_STACK_CUT,
+	COUNT_LABEL_CUT,
+	COUNT_MARKER_LATE,
+	COUNTERS,
+};
+
+/*
+ * An image's clock holds its epoch above its live heap bytes. One atomic addition therefore both changes the
+ * live bytes and tells on which side of each cut the change fell, and delta, kept and peak all describe the
+ * same order of events. A cut (a marker, a mapping call, a handle call) starts the next epoch.
+ */
+#define CLOCK_LIVE_BITS 44
+#define CLOCK_LIVE_MASK ((1ull << CLOCK_LIVE_BITS) - 1)
+
+enum exec_kind { EXEC_NONE, EXEC_BY_LEADER, EXEC_BY_THREAD };
+
+/* One program image. User space maps this array, and keeps an image in the slot id % MAX_IMAGES. */
+struct image {
+	__u64 clock;
+	__u64 epochs; /* trails the clock, whose epoch has only 20 bits */
+	__u64 walks;
+	__u64 loads; /* changes whenever code may have come or gone */
+	__u32 id;
+	__u32 counting; /* from the start marker to the end marker */
+	__u32 held;	/* the tracer can hold a thread, through ptrace */
+	__u32 unheld_loads;
+	__u32 links;  /* in the top half of each cookie, since a probe may fire for a process that is not its own */
+	__u32 execed; /* an exec_kind */
+	__u64 counters[COUNTERS];
+} __attribute__((aligned(64)));
+
+struct moment {
+	__u64 live; /* heap bytes */
+	__u32 epoch;
+	__u32 image;
+};
+
+/* Adds to the clock, and returns what it then reads. */
+static inline __attribute__((always_inline)) struct moment clock_add(struct image *image, __u64 amount)
+{
+	__u64 clock = __sync_fetch_and_add(&image->clock, amount) + amount;
+	__u64 near = *(volatile __u64 *)&image->epochs;
+	__s64 ahead = (__s64)((clock & ~CLOCK_LIVE_MASK) - (near << CLOCK_LIVE_BITS)) >> CLOCK_LIVE_BITS;
+
+	return (struct moment){ .live = clock & CLOCK_LIVE_MASK, .epoch = near + ahead, .image = image->id };
+}
+
+static inline __attribute__((always_inline)) struct moment clock_cut(struct image *image)
+{
+	__sync_fetch_and_add(&image->epochs, 1);
+	return clock_add(image, 1ull << CLOCK_LIVE_BITS);
+}
+
+struct block_key {
+	__u64 address;
+	__u64 image;
+};
+
+struct block {
+	__u64 size;
+	__u64 stack;
+	__u64 birth; /* an epoch; never 0 */
+};
+
+/* What one stack's blocks, born in one epoch, did in that epoch or a later one. */
+struct change_key {
+	__u64 stack;
+	__u64 image;
+	__u32 epoch;
+	__u32 birth;
+};
+
+struct change_value {
+	__s64 bytes;
+	__s64 blocks;
+	__u64 peak; /* the most heap bytes live just after one of these allocations */
+};
+
+/* State for the whole tracer, mapped by user space. */
+struct control {
+	__u64 side;	  /* which of the two maps of changes is being written */
+	__u64 changes[2]; /* entries added to each */
+	__u64 last_module;
+};
+
+/* How many programs on one CPU are writing to each side. */
+struct writers {
+	__u64 count[2];
+};
+
+/* Tells files apart in a way on which stat() and the kernel's inode agree, on overlayfs and btrfs too. */
+struct file_identity {
+	__u64 size;
+	__u64 mtime_s;
+	__u32 mtime_ns;
+	__u32 inode; /* the low half */
+};
+
+struct code_segment {
+	__u64 file_offset;
+	__u64 size;
+	__u64 address;
+};
+
+/* Where an ELF file keeps its code and its unwind data, as addresses before relocation. */
+struct module_layout {
+	__u64 id;
+	__u64 eh_frame_hdr;
+	__u64 eh_frame; /* with its size, only for a file without the header */
+	__u64 eh_frame_size;
+	struct code_segment segments[MAX_CODE_SEGMENTS];
+};
+
+/*
+ * A frame is its module's id above an ELF address inside the call instruction. Code in no module keeps its
+ * plain address, which is why module ids start above the last user address.
+ */
+#define FRAME_ADDRESS_BITS 40
+#define FIRST_MODULE (1ull << (56 - FRAME_ADDRESS_BITS))
+#define FRAME_CUT 1 /* stands for the callers that a walk did not reach */
+
+/* A stack is named by folding its frames, outermost first, from 0. Each step can be undone. */
+static inline __attribute__((always_inline)) __u64 stack_push(__u64 caller, __u64 frame)
+{
+	__u64 mixed = (caller ^ frame) * 0x9e3779b97f4a7c15ull;
+
+	return mixed ^ mixed >> 32;
+}
+
+static inline __attribute__((always_inline)) __u64 stack_pop(__u64 stack, __u64 frame)
+{
+	return (stack ^ stack >> 32) * 0xf1de83e19937733dull ^ frame;
+}
+
+/* Records in the ring. Each starts with its kind. */
+enum event_kind {
+	EVENT_STACK,
+	EVENT_MODULE,
+	EVENT_NOTICE, /* nothing but the kind: an image loaded code, or execed */
+	/* The rest are cuts. */
+	EVENT_MARKER,
+	EVENT_UNMAPPING, /* munmap or mremap is about to run */
+	EVENT_MAPPING,	 /* mmap, munmap or mremap has returned */
+	EVENT_HANDLE_MADE,
+	EVENT_HANDLE_ENDED,
+};
+
+/* The frames, innermost first, that lead from a stack already sent to a new one. */
+struct stack_event {
+	__u64 kind;
+	__u64 stack;
+	__u64 frames[MAX_FRAMES + 1];
+};
+
+/* A file that user space had not described. The path comes as names, last first, each ended by a NUL. */
+struct module_event {
+	__u64 kind;
+	__u64 id;
+	struct file_identity identity;
+	char names[MAX_PATH + 256];
+};
+
+enum marker_source {
+	SOURCE_START,
+	SOURCE_END,
+	SOURCE_ENV,
+	SOURCE_HEADER,
+	SOURCE_TIMER,
+	SOURCE_SYMBOL, /* and up: one for each bit of marks_on and marks_after */
+};
+
+struct marker_details {
+	__u64 time_ns;
+	__s64 rss_bytes; /* -1 once the address space is gone */
+	__u32 threads;
+	__u32 source;
+};
+
+struct mapping_details {
+	__u64 stack;
+	__u64 old_address, old_size; /* what munmap or mremap takes away */
+	__u64 address, size;	     /* what mmap or mremap puts in place */
+	__u64 call;		     /* the same in a call's two events */
+	__u8 failed;
+	__u8 counted;	/* the new range is the program's own anonymous memory */
+	__u8 keeps_old; /* MREMAP_DONTUNMAP */
+};
+
+struct handle_details {
+	__u64 stack;
+	__u64 address;
+	__u32 function;
+	__u32 began; /* the epoch in which the making call was entered */
+};
+
+struct cut_event {
+	__u64 kind;
+	struct moment moment; /* just after the cut */
+	union {
+		struct marker_details marker;
+		struct mapping_details mapping;
+		struct handle_details handle;
+	};
+};
+
+struct label_event {
+	struct cut_event cut;
+	char label[MAX_LABEL + 8];
+};

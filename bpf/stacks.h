@@ -1,0 +1,103 @@
+/* Names a walked stack by a hash, and sends user space the frames that it has not seen above those callers. */
+#pragma once
+
+#include "events.h"
+
+#define SENT_BITS 20
+
+/* The stacks that user space has. One that is pushed out is merely sent again, so this cannot fill up. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1 << SENT_BITS);
+	__type(key, __u32);
+	__type(value, __u64);
+} sent_stacks SEC(".maps");
+
+static __always_inline __u64 *sent_slot(__u64 stack)
+{
+	return array_at(&sent_stacks, stack >> (64 - SENT_BITS));
+}
+
+static __always_inline __u64 frame_at(const struct thread *t, __u64 index)
+{
+	barrier_var(index);
+	return index <= MAX_FRAMES ? t->trace.frames[index] : 0;
+}
+
+static long fold_frame(__u32 index, struct thread_ref *ref)
+{
+	struct thread *t = ref->thread;
+
+	t->walk.stack = stack_push(t->walk.stack, frame_at(t, t->walk.depth - 1 - index));
+	return 0;
+}
+
+static long count_new_frame(__u32 index, struct thread_ref *ref)
+{
+	struct thread *t = ref->thread;
+	const __u64 *sent = sent_slot(t->walk.stack);
+
+	if (!sent || *sent == t->walk.stack)
+		return 1;
+	t->walk.stack = stack_pop(t->walk.stack, frame_at(t, index));
+	t->walk.new_frames++;
+	return 0;
+}
+
+static long note_sent_frame(__u32 index, struct thread_ref *ref)
+{
+	struct thread *t = ref->thread;
+	__u64 *sent = sent_slot(t->walk.stack);
+
+	if (sent)
+		*sent = t->walk.stack;
+	t->walk.stack = stack_pop(t->walk.stack, frame_at(t, index));
+	return 0;
+}
+
+/* Leaves the last eighth of the ring to cuts: a stack can be sent again, and a marker cannot. */
+static __always_inline bool ring_has_room(void)
+{
+	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 8 * 7;
+}
+
+/* After walk_stack(). */
+__noinline __u64 name_stack(struct thread *t)
+{
+	struct image *image = t ? image_by_id(t->image) : NULL;
+
+	if (!image)
+		return 0;
+
+	struct walk *w = &t->walk;
+	struct thread_ref ref = { t };
+	__u64 depth = w->depth;
+
+	__sync_fetch_and_add(&image->walks, 1);
+	if (w->end != WALK_COMPLETE && depth <= MAX_FRAMES) {
+		t->trace.frames[depth] = FRAME_CUT;
+		w->depth++;
+		count(t->image, COUNT_STACK_CUT);
+	}
+	w->stack = 0;
+	bpf_loop(w->depth, fold_frame, &ref, 0);
+	t->trace.kind = EVENT_STACK;
+	t->trace.stack = w->stack;
+
+	w->new_frames = 0;
+	bpf_loop(w->depth, count_new_frame, &ref, 0);
+
+	__u64 size = offsetof(struct stack_event, frames) + w->new_frames * sizeof(__u64);
+
+	barrier_var(size);
+	if (!w->new_frames || size > sizeof(t->trace))
+		return t->trace.stack;
+	if (!ring_has_room() || bpf_ringbuf_output(&ring, &t->trace, size, BPF_RB_NO_WAKEUP)) {
+		count(t->image, COUNT_RING_FULL);
+		return t->trace.stack;
+	}
+	/* Only now, or another thread could build on frames that were never sent. */
+	w->stack = t->trace.stack;
+	bpf_loop(w->new_frames, note_sent_frame, &ref, 0);
+	return t->trace.stack;
+}

@@ -1,0 +1,158 @@
+/* A traced thread's state between probes, its scratch memory, and the image that it belongs to. */
+#pragma once
+
+#include "cfi_types.h"
+#include "kernel.h"
+
+#define MAX_CALLS 4 /* allocator calls that signal handlers have interrupted, and the current one */
+#define MAX_THREADS 65536
+
+/* A call in progress is known by where its return address is stored, and by that address. */
+struct call_site {
+	__u64 slot;
+	__u64 return_address;
+};
+
+/* A call to the allocator, to a mapping function or to setenv, which has not returned yet. */
+struct call {
+	struct call_site site;
+	__u64 stack;
+	__u64 size, out;
+	__u64 old_address, old_size;
+	struct block old; /* what realloc took out of the ledger; its birth is 0 if nothing */
+	__u32 probe;
+	__u8 action;
+	__u8 muted; /* made on behalf of a marker */
+	__u8 counted, keeps_old;
+};
+
+/* The probe being handled. */
+struct hit {
+	struct probe probe;
+	__u32 index;
+	__u64 pc, bp, bx;
+	__u64 slot; /* of the probed function's return address */
+	__u64 arguments[8];
+};
+
+struct vma {
+	__u64 start, page_offset, flags;
+	struct file *file;
+};
+
+enum walk_end { WALK_GOING, WALK_COMPLETE, WALK_CUT, WALK_WATCHED };
+
+struct walk {
+	__u64 pc, sp, bp;
+	__u64 bx, bx_slot; /* seldom needed, so only read from its slot then */
+	__u64 slot;	   /* where pc was stored */
+	__u64 salt;
+	struct call_site first; /* the probed function's */
+	struct call_site watch; /* the walk ends here, unless it has passed a signal frame */
+	__u64 stack;
+	__u64 frame;
+	union cfi_rule rule;
+	__u64 window_start, window_size;
+	__u32 depth, new_frames;
+	__u8 end, interrupted, passed_signal, passed_watch;
+	struct vma vma;
+	__u64 file_offset, program_headers, segments, names_size;
+	struct file_identity identity;
+	struct module_layout layout;
+	struct cfi cfi;
+};
+
+/* Per thread, not per CPU: a sleepable program can be switched out at any point. */
+struct thread {
+	__u32 image, links;
+	__u32 pending;
+	struct call calls[MAX_CALLS];
+	struct call next;	   /* being entered, or just returned */
+	struct call_site departed; /* a call whose return no probe will see */
+	struct hit hit;
+	struct walk walk;
+	struct stack_event trace;
+	union {
+		__u8 window[PAGE_SIZE + 8]; /* the part of the stack being walked */
+		struct module_event module;
+		char text[MAX_LABEL + 8];
+	};
+};
+
+_Static_assert(sizeof(struct thread) <= 4 * PAGE_SIZE - 64, "larger allocations fail on fragmented memory");
+
+/* A loop's context must be on the BPF stack. */
+struct thread_ref {
+	struct thread *thread;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_THREADS);
+	__type(key, __u32);
+	__type(value, struct thread);
+} threads __weak SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, MAX_IMAGES);
+	__type(key, __u32);
+	__type(value, struct image);
+} images __weak SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct control);
+} control __weak SEC(".maps");
+
+static __always_inline void *array_at(void *map, __u32 index)
+{
+	return bpf_map_lookup_elem(map, &index);
+}
+
+static __always_inline struct image *image_by_id(__u32 id)
+{
+	return array_at(&images, id % MAX_IMAGES);
+}
+
+static __always_inline void count(__u32 image_id, enum counter counter)
+{
+	struct image *image = image_by_id(image_id);
+
+	if (image)
+		__sync_fetch_and_add(&image->counters[counter], 1);
+}
+
+/* The probed function's Nth argument, from 1. */
+static __always_inline __u64 argument(const struct thread *t, __u32 number)
+{
+	return t->hit.arguments[(number - 1) % 8];
+}
+
+static __always_inline struct call *innermost_call(struct thread *t)
+{
+	return &t->calls[(t->pending - 1) % MAX_CALLS];
+}
+
+/* The id of the current process's image, or 0 if it is not traced. In process.bpf.c. */
+__u32 current_image(void);
+
+/* Gives the current thread fresh state, if its image is being counted. In process.bpf.c. */
+int thread_adopt(void);
+
+/* NULL for a thread whose calls are not being counted. */
+static __always_inline struct thread *current_thread(void)
+{
+	__u32 id = bpf_get_current_pid_tgid();
+	struct thread *t = bpf_map_lookup_elem(&threads, &id);
+	struct image *image = t ? image_by_id(t->image) : NULL;
+
+	if (image && image->id == t->image && image->counting)
+		return t;
+	return thread_adopt() ? bpf_map_lookup_elem(&threads, &id) : NULL;
+}

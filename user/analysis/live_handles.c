@@ -1,0 +1,67 @@
+#include "analysis/live_handles.h"
+
+#include <string.h>
+
+static void type_clear(void *type)
+{
+	g_array_unref(((struct handle_type *)type)->sites);
+}
+
+static struct handle_type *type_for(GArray *types, const struct handle_change *change)
+{
+	array_for_each(struct handle_type, type, types)
+		if (type->name == change->type)
+			return type;
+
+	struct handle_type type = { change->type, change->ender, .sites = array_new(sizeof(struct handle_site), NULL) };
+
+	g_array_append_val(types, type);
+	return &g_array_index(types, struct handle_type, types->len - 1);
+}
+
+static void add_live(struct handle_type *type, struct handle_site more)
+{
+	if (!more.live)
+		return;
+	array_for_each(struct handle_site, site, type->sites) {
+		if (site->stack != more.stack || site->maker != more.maker)
+			continue;
+		site->live += more.live;
+		if (!site->live)
+			g_array_remove_index(type->sites, site - (struct handle_site *)type->sites->data);
+		return;
+	}
+	g_array_append_val(type->sites, more);
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(((const struct handle_type *)a)->name, ((const struct handle_type *)b)->name);
+}
+
+static int most_first(const void *a, const void *b)
+{
+	return compare(((const struct handle_site *)b)->live, ((const struct handle_site *)a)->live);
+}
+
+GArray *handles_measure(const struct window *window, guint from, guint to)
+{
+	GArray *types = array_new(sizeof(struct handle_type), type_clear);
+
+	array_for_each(struct handle_change, change, window->process->handle_changes) {
+		if (change->birth < from || change->birth >= to || change->interval >= window->to)
+			continue;
+
+		struct handle_type *type = type_for(types, change);
+
+		type->created += change->made;
+		type->deleted += change->ended;
+		type->misuses += change->misuses;
+		add_live(type, (struct handle_site){ capture_stack(window->capture, change->stack), change->maker,
+						     change->made - change->ended });
+	}
+	g_array_sort(types, by_name);
+	array_for_each(struct handle_type, type, types)
+		g_array_sort(type->sites, most_first);
+	return types;
+}

@@ -1,0 +1,19 @@
+/* The handles that were made in a span, and what had become of them by the window's end. */
+#pragma once
+
+#include "analysis/window.h"
+
+struct handle_site {
+	const struct stack *stack;
+	const char *maker;
+	int64_t live;
+};
+
+struct handle_type {
+	const char *name, *ender;
+	int64_t created, deleted, misuses;
+	GArray *sites; /* that have live handles, most first */
+};
+
+/* Of struct handle_type, by name. */
+GArray *handles_measure(const struct window *window, guint from, guint to);

@@ -1,0 +1,19 @@
+/* Finds the frame that a stack is grouped by: the innermost of the user's own code. */
+#pragma once
+
+#include "model/process.h"
+#include "model/stack.h"
+
+struct origin {
+	const struct frame *frame; /* the same pointer for the same function, file and line */
+	bool own;		   /* otherwise the stack has no such frame, and this is its first past the allocator */
+	const struct frame *callee; /* what the own frame was calling, unless that is the allocator */
+};
+
+struct origins;
+
+/* `own` is NULL for the main executable, or globs for files and modules. */
+struct origins *origins_create(const struct process *process, char *const *own);
+void origins_destroy(struct origins *origins);
+
+const struct origin *origin_of(struct origins *origins, const struct stack *stack);

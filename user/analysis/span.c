@@ -1,0 +1,151 @@
+#include "analysis/span.h"
+
+static uint64_t site_id(const struct change *change)
+{
+	return change->stack * FAMILIES + change->family;
+}
+
+static struct figures *figures_for(GHashTable *sites, const struct window *window, const struct change *change)
+{
+	uint64_t id = site_id(change);
+	struct span_site *site = g_hash_table_lookup(sites, GSIZE_TO_POINTER(id));
+
+	if (!site) {
+		site = g_new(struct span_site, 1);
+		*site = (struct span_site){ .id = id, .family = change->family, .stack = site_stack(window, id) };
+		g_hash_table_insert(sites, GSIZE_TO_POINTER(id), site);
+	}
+	return &site->figures;
+}
+
+static void figures_add(struct figures *sum, const struct figures *more)
+{
+	sum->delta_bytes += more->delta_bytes;
+	sum->delta_blocks += more->delta_blocks;
+	sum->kept_bytes += more->kept_bytes;
+	sum->kept_blocks += more->kept_blocks;
+}
+
+static int by_figures(const struct figures *a, const struct figures *b)
+{
+	return compare(b->kept_bytes, a->kept_bytes) ?: compare(b->delta_bytes, a->delta_bytes);
+}
+
+static int site_order(const void *a, const void *b)
+{
+	const struct span_site *x = *(struct span_site *const *)a, *y = *(struct span_site *const *)b;
+
+	return by_figures(&x->figures, &y->figures) ?: compare(x->id, y->id);
+}
+
+/* The sort is stable, so ties keep the order of their first sites. */
+static int group_order(const void *a, const void *b)
+{
+	return by_figures(&(*(struct group *const *)a)->figures, &(*(struct group *const *)b)->figures);
+}
+
+static void find_sites(struct span *span, const struct window *window)
+{
+	g_autoptr(GHashTable) sites = g_hash_table_new(NULL, NULL);
+	GHashTableIter each;
+	struct span_site *site;
+
+	for (guint interval = span->from; interval < span->to; interval++) {
+		for (const GSList *item = window->happened[interval]; item; item = item->next) {
+			const struct change *change = item->data;
+
+			figures_add(figures_for(sites, window, change),
+				    &(struct figures){ .delta_bytes = change->bytes, .delta_blocks = change->blocks });
+		}
+		for (const GSList *item = window->born[interval]; item; item = item->next) {
+			const struct change *change = item->data;
+
+			figures_add(figures_for(sites, window, change),
+				    &(struct figures){ .kept_bytes = change->bytes, .kept_blocks = change->blocks });
+		}
+	}
+	g_hash_table_iter_init(&each, sites);
+	while (g_hash_table_iter_next(&each, NULL, (void **)&site)) {
+		const struct figures *figures = &site->figures;
+
+		figures_add(&span->figures, figures);
+		if (figures->delta_bytes || figures->delta_blocks || figures->kept_bytes || figures->kept_blocks)
+			g_ptr_array_add(span->sites, site);
+		else
+			g_free(site);
+	}
+	g_ptr_array_sort(span->sites, site_order);
+}
+
+static void find_groups(struct span *span, const struct window *window)
+{
+	g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL);
+
+	for (guint i = 0; i < span->sites->len; i++) {
+		struct span_site *site = g_ptr_array_index(span->sites, i);
+		const struct origin *origin = origin_of(window->origins, site->stack);
+		struct group *group = g_hash_table_lookup(groups, origin->frame);
+
+		if (!group) {
+			group = g_new(struct group, 1);
+			*group = (struct group){ .frame = origin->frame, .own = origin->own, .sites = g_ptr_array_new() };
+			g_hash_table_insert(groups, (void *)origin->frame, group);
+			g_ptr_array_add(span->groups, group);
+		}
+		figures_add(&group->figures, &site->figures);
+		g_ptr_array_add(group->sites, site);
+	}
+	g_ptr_array_sort(span->groups, group_order);
+	for (guint i = span->groups->len; i-- > 0;) {
+		const struct group *group = g_ptr_array_index(span->groups, i);
+
+		if (!group->figures.delta_bytes && !group->figures.kept_bytes)
+			g_ptr_array_remove_index(span->groups, i);
+	}
+}
+
+static void group_destroy(void *group)
+{
+	g_ptr_array_unref(((struct group *)group)->sites);
+	g_free(group);
+}
+
+struct span *span_measure(const struct window *window, guint from, guint to)
+{
+	struct span *span = g_new0(struct span, 1);
+
+	span->from = from;
+	span->to = to;
+	span->sites = g_ptr_array_new_with_free_func(g_free);
+	span->groups = g_ptr_array_new_with_free_func(group_destroy);
+	find_sites(span, window);
+	find_groups(span, window);
+	for (guint marker = from + 1; marker <= to; marker++) {
+		int64_t most = process_marker(window->process, marker)->peaks[window->selection->families];
+
+		span->peak_bytes = MAX(span->peak_bytes, most - window->live_bytes[from]);
+	}
+	return span;
+}
+
+void span_destroy(struct span *span)
+{
+	g_ptr_array_unref(span->sites);
+	g_ptr_array_unref(span->groups);
+	g_free(span);
+}
+
+GHashTable *span_deltas(const struct window *window, guint from, guint to)
+{
+	GHashTable *deltas = g_hash_table_new(NULL, NULL);
+
+	for (guint interval = from; interval < to; interval++) {
+		for (const GSList *item = window->happened[interval]; item; item = item->next) {
+			const struct change *change = item->data;
+			void *id = GSIZE_TO_POINTER(site_id(change));
+
+			g_hash_table_insert(deltas, id, (void *)((intptr_t)g_hash_table_lookup(deltas, id) + change->bytes));
+		}
+	}
+	return deltas;
+}

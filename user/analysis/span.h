@@ -1,0 +1,43 @@
+/* Delta, kept and peak between two markers of a window, in all, by site and by group. */
+#pragma once
+
+#include "analysis/origins.h"
+#include "analysis/window.h"
+
+struct figures {
+	int64_t delta_bytes, delta_blocks, kept_bytes, kept_blocks;
+};
+
+struct span_site {
+	struct figures figures;
+	uint64_t id; /* tells sites apart, across spans too */
+	enum family family;
+	const struct stack *stack;
+};
+
+struct group {
+	struct figures figures;
+	const struct frame *frame;
+	bool own;
+	GPtrArray *sites;
+};
+
+/* Sites and groups come by falling kept, then falling delta. None has only zeros. */
+struct span {
+	guint from, to;
+	struct figures figures;
+	int64_t peak_bytes;
+	GPtrArray *sites, *groups;
+};
+
+struct span *span_measure(const struct window *window, guint from, guint to);
+void span_destroy(struct span *span);
+DESTROYED_BY(span, span_destroy)
+
+/* The delta of each site, by id, and nothing else: for going through many spans. Values are in the pointers. */
+GHashTable *span_deltas(const struct window *window, guint from, guint to);
+
+static inline const struct stack *site_stack(const struct window *window, uint64_t id)
+{
+	return capture_stack(window->capture, id / FAMILIES);
+}

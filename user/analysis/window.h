@@ -1,0 +1,28 @@
+/* The part of one process's record that a report is about. */
+#pragma once
+
+#include "store/capture.h"
+
+/* What the user chose. NULL and 0 are the defaults. */
+struct selection {
+	char *from, *to;
+	int pid;
+	unsigned families;
+	GStrv own;
+	char *rounds;
+	int top; /* 0 is all */
+};
+
+struct window {
+	const struct capture *capture;
+	const struct process *process;
+	const struct selection *selection;
+	guint from, to;	     /* markers */
+	int64_t *live_bytes; /* at each marker up to `to` */
+	/* For each interval before `to`, a list of the chosen families' changes that happened in it, or were born in it. */
+	GSList **happened, **born;
+	struct origins *origins;
+};
+
+/* One for each process that has the markers. It is an error if there is none. */
+GPtrArray *windows_select(const struct capture *capture, const struct selection *selection, GError **error);

@@ -1,0 +1,13 @@
+/* Text for a terminal. Labels, symbols and paths come from the target, and must not be able to steer it. */
+#pragma once
+
+#include <glib.h>
+#include <stdio.h>
+
+/* Writes one line, with control characters and bytes that are not UTF-8 spelt as escapes. */
+void print_line(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+#define say(...) print_line(stderr, "heapdelta: " __VA_ARGS__)
+
+/* The ending of a plural noun. */
+#define plural(count) ((count) == 1 ? "" : "s")

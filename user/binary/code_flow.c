@@ -1,0 +1,149 @@
+#include "binary/code_flow.h"
+
+#include <string.h>
+
+#include "binary/instruction.h"
+#include "binary/unwind_data.h"
+
+#define MAX_PARTS 32
+#define MAX_PART_SIZE (16 << 20)
+
+struct search {
+	const struct elf_file *file;
+	struct code_flow *flow;
+	GArray *parts; /* struct code_range */
+	GArray *targets;
+	GHashTable *starts; /* of instructions */
+	char *cold_name;
+};
+
+/* A stub in the PLT is one jump through the GOT. */
+static bool is_stub(const struct elf_file *file, uint64_t address, uint64_t *slot)
+{
+	struct instruction first;
+
+	if (!instruction_at(file, address, &first) ||
+	    (first.kind == INSTRUCTION_LANDING && !instruction_at(file, address + first.length, &first)))
+		return false;
+	*slot = first.target;
+	return first.kind == INSTRUCTION_JUMP_VIA_SLOT;
+}
+
+static bool is_covered(const struct search *search, uint64_t address)
+{
+	array_for_each(struct code_range, part, search->parts)
+		if (address - part->address < part->size)
+			return true;
+	return false;
+}
+
+/* Returns false if the jump cannot be followed, and then fills in the exit's import. */
+static bool follow(struct search *search, uint64_t target, struct function_exit *exit)
+{
+	struct code_range part;
+	uint64_t slot;
+
+	if (!is_covered(search, target)) {
+		if (is_stub(search->file, target, &slot)) {
+			exit->import = elf_file_import_at(search->file, slot);
+			return false;
+		}
+		if (search->parts->len == MAX_PARTS || !unwind_data_range(search->file, target, &part))
+			return false;
+		g_array_append_val(search->parts, part);
+	}
+	g_array_append_val(search->targets, target);
+	if (target > search->flow->entry)
+		search->flow->first_target = MIN(search->flow->first_target, target);
+	return true;
+}
+
+static void note_instruction(struct search *search, uint64_t address, const struct instruction *instruction)
+{
+	struct function_exit exit = { .address = address };
+
+	switch (instruction->kind) {
+	case INSTRUCTION_RETURN:
+		exit.returns = true;
+		break;
+	case INSTRUCTION_JUMP:
+	case INSTRUCTION_BRANCH:
+		if (follow(search, instruction->target, &exit))
+			return;
+		exit.always_leaves = exit.import && instruction->kind == INSTRUCTION_JUMP;
+		break;
+	case INSTRUCTION_JUMP_VIA_SLOT:
+		exit.import = elf_file_import_at(search->file, instruction->target);
+		exit.always_leaves = exit.import != NULL;
+		break;
+	case INSTRUCTION_JUMP_INDIRECT:
+		search->flow->jumps_indirectly = true;
+		break;
+	case INSTRUCTION_SWITCH:
+		search->flow->jumps_indirectly = true;
+		return;
+	default:
+		return;
+	}
+	search->flow->whole &= instruction->probeable;
+	g_array_append_val(search->flow->exits, exit);
+}
+
+/* Decodes from end to end, which also reaches the cases of a switch and the handlers of exceptions. */
+static void sweep(struct search *search, struct code_range part)
+{
+	uint64_t address = part.address, end = part.address + MIN(part.size, MAX_PART_SIZE);
+	struct instruction instruction;
+
+	for (; address < end && instruction_at(search->file, address, &instruction); address += instruction.length) {
+		g_hash_table_add(search->starts, GSIZE_TO_POINTER(address));
+		note_instruction(search, address, &instruction);
+	}
+	search->flow->whole &= part.size && address == part.address + part.size;
+}
+
+static void add_cold_part(const char *name, const GElf_Sym *symbol, void *data)
+{
+	struct search *search = data;
+	struct code_range part = { symbol->st_value, symbol->st_size };
+
+	if (symbol_is_function(symbol) && !strcmp(name, search->cold_name) && !is_covered(search, part.address))
+		g_array_append_val(search->parts, part);
+}
+
+struct code_flow *code_flow_create(const struct elf_file *file, struct code_range function, const char *name)
+{
+	struct code_flow *flow = g_new0(struct code_flow, 1);
+	g_autoptr(GArray) parts = array_new(sizeof(struct code_range), NULL);
+	g_autoptr(GArray) targets = array_new(sizeof(uint64_t), NULL);
+	g_autoptr(GHashTable) starts = g_hash_table_new(NULL, NULL);
+	g_autofree char *cold_name = g_strconcat(name ? name : "", ".cold", NULL);
+	struct search search = { file, flow, parts, targets, starts, cold_name };
+
+	flow->entry = function.address;
+	flow->whole = true;
+	flow->exits = array_new(sizeof(struct function_exit), NULL);
+	flow->first_target = UINT64_MAX;
+	if (!function.size)
+		unwind_data_range(file, function.address, &function);
+	g_array_append_val(parts, function);
+	for (guint i = 0; i < parts->len; i++) {
+		sweep(&search, g_array_index(parts, struct code_range, i));
+		if (i == 0 && flow->jumps_indirectly && name)
+			elf_file_visit_symbols(file, SHT_SYMTAB, add_cold_part, &search);
+	}
+	/*
+	 * Data among the code would put the sweep out of step, and a probe in mid-instruction crashes the target.
+	 * One byte in is no such sign: libc jumps over lock prefixes.
+	 */
+	array_for_each(uint64_t, target, targets)
+		flow->whole &= g_hash_table_contains(starts, GSIZE_TO_POINTER(*target)) ||
+			       g_hash_table_contains(starts, GSIZE_TO_POINTER(*target - 1));
+	return flow;
+}
+
+void code_flow_destroy(struct code_flow *flow)
+{
+	g_array_unref(flow->exits);
+	g_free(flow);
+}

@@ -1,0 +1,231 @@
+#include "binary/elf_file.h"
+
+#include <string.h>
+
+#include "machine.h"
+
+#define MARK_NOTE_OWNER "heapdelta"
+#define MARK_NOTE_TYPE 1
+
+struct elf_file {
+	Elf *elf;
+	const uint8_t *bytes;
+	size_t size;
+	GArray *segments; /* GElf_Phdr */
+	bool is_executable, has_interpreter;
+};
+
+/* The next section of a type, after `section` or from the start. */
+static Elf_Scn *next_section(const struct elf_file *file, Elf_Scn *section, unsigned type, GElf_Shdr *header)
+{
+	while ((section = elf_nextscn(file->elf, section)))
+		if (gelf_getshdr(section, header) && header->sh_type == type)
+			break;
+	return section;
+}
+
+static bool find_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names))
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, header) && !g_strcmp0(elf_strptr(file->elf, names, header->sh_name), name))
+			return true;
+	return false;
+}
+
+static uint64_t dynamic_value(const struct elf_file *file, int64_t tag)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(next_section(file, NULL, SHT_DYNAMIC, &header), NULL);
+	GElf_Dyn entry;
+
+	for (int i = 0; gelf_getdyn(data, i, &entry); i++)
+		if (entry.d_tag == tag)
+			return entry.d_un.d_val;
+	return 0;
+}
+
+struct elf_file *elf_file_open(int fd)
+{
+	g_autoptr(elf_file) file = g_new0(struct elf_file, 1);
+	GElf_Ehdr header;
+	GElf_Phdr segment;
+
+	elf_version(EV_CURRENT);
+	file->segments = array_new(sizeof(segment), NULL);
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	if (!gelf_getehdr(file->elf, &header) || header.e_machine != ELF_MACHINE ||
+	    gelf_getclass(file->elf) != ELFCLASS64)
+		return NULL;
+	file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size);
+	for (int i = 0; i < header.e_phnum && gelf_getphdr(file->elf, i, &segment); i++) {
+		if (segment.p_offset <= file->size && segment.p_filesz <= file->size - segment.p_offset)
+			g_array_append_val(file->segments, segment);
+		file->has_interpreter |= segment.p_type == PT_INTERP;
+	}
+	/* libc can be run, too. */
+	file->is_executable = header.e_type == ET_EXEC || dynamic_value(file, DT_FLAGS_1) & DF_1_PIE ||
+			      (file->has_interpreter && !dynamic_value(file, DT_SONAME));
+	return g_steal_pointer(&file);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	elf_end(file->elf);
+	g_array_unref(file->segments);
+	g_free(file);
+}
+
+bool elf_file_is_executable(const struct elf_file *file)
+{
+	return file->is_executable;
+}
+
+bool elf_file_is_static(const struct elf_file *file)
+{
+	return file->is_executable && !file->has_interpreter;
+}
+
+bool elf_file_has_section(const struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+
+	return find_section(file, name, &header);
+}
+
+struct module_layout elf_file_layout(const struct elf_file *file)
+{
+	struct module_layout layout = { 0 };
+	size_t code = 0;
+	GElf_Shdr section;
+
+	array_for_each(GElf_Phdr, segment, file->segments) {
+		if (segment->p_type == PT_GNU_EH_FRAME)
+			layout.eh_frame_hdr = segment->p_vaddr;
+		else if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && code < MAX_CODE_SEGMENTS)
+			layout.segments[code++] =
+				(struct code_segment){ segment->p_offset, segment->p_filesz, segment->p_vaddr };
+	}
+	if (!layout.eh_frame_hdr && find_section(file, ".eh_frame", &section)) {
+		layout.eh_frame = section.sh_addr;
+		layout.eh_frame_size = section.sh_size;
+	}
+	return layout;
+}
+
+const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t *available)
+{
+	array_for_each(GElf_Phdr, segment, file->segments) {
+		uint64_t inside = address - segment->p_vaddr;
+
+		if (segment->p_type == PT_LOAD && inside < segment->p_filesz) {
+			*available = segment->p_filesz - inside;
+			return file->bytes + segment->p_offset + inside;
+		}
+	}
+	*available = 0;
+	return NULL;
+}
+
+uint64_t elf_file_offset(const struct elf_file *file, uint64_t address)
+{
+	size_t available;
+
+	return elf_file_bytes(file, address, &available) - file->bytes;
+}
+
+void elf_file_visit_symbols(const struct elf_file *file, unsigned table, symbol_visitor *visit, void *data)
+{
+	GElf_Shdr header = { 0 };
+	Elf_Data *symbols = elf_getdata(next_section(file, NULL, table, &header), NULL);
+	GElf_Sym symbol;
+
+	for (int i = 1; gelf_getsym(symbols, i, &symbol); i++) {
+		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+
+		if (name)
+			visit(name, &symbol, data);
+	}
+}
+
+struct name_search {
+	const char *const *names;
+	bool defined, found;
+};
+
+static void match_name(const char *name, const GElf_Sym *symbol, void *data)
+{
+	struct name_search *search = data;
+
+	if ((symbol->st_shndx != SHN_UNDEF) == search->defined && g_strv_contains(search->names, name))
+		search->found = true;
+}
+
+static bool has_any(const struct elf_file *file, const char *const *names, bool defined)
+{
+	struct name_search search = { names, defined, false };
+
+	elf_file_visit_symbols(file, SHT_DYNSYM, match_name, &search);
+	return search.found;
+}
+
+bool elf_file_exports_any(const struct elf_file *file, const char *const *names)
+{
+	return has_any(file, names, true);
+}
+
+bool elf_file_imports_any(const struct elf_file *file, const char *const *names)
+{
+	return has_any(file, names, false);
+}
+
+static const char *symbol_name(const struct elf_file *file, size_t table, int index)
+{
+	Elf_Scn *section = elf_getscn(file->elf, table);
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	if (!gelf_getshdr(section, &header) || !gelf_getsym(elf_getdata(section, NULL), index, &symbol))
+		return NULL;
+	return elf_strptr(file->elf, header.sh_link, symbol.st_name);
+}
+
+const char *elf_file_import_at(const struct elf_file *file, uint64_t slot)
+{
+	GElf_Shdr header;
+	GElf_Rela entry;
+
+	for (Elf_Scn *section = NULL; (section = next_section(file, section, SHT_RELA, &header));) {
+		Elf_Data *data = elf_getdata(section, NULL);
+
+		for (int i = 0; gelf_getrela(data, i, &entry); i++)
+			if (entry.r_offset == slot && RELOCATION_IS_IMPORT(GELF_R_TYPE(entry.r_info)))
+				return symbol_name(file, header.sh_link, (int)GELF_R_SYM(entry.r_info));
+	}
+	return NULL;
+}
+
+GArray *elf_file_mark_sites(const struct elf_file *file)
+{
+	GArray *sites = array_new(sizeof(uint64_t), NULL);
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = next_section(file, section, SHT_NOTE, &header));) {
+		Elf_Data *data = elf_getdata(section, NULL);
+		size_t next = 0, owner, body;
+		GElf_Nhdr note;
+
+		while (data && (next = gelf_getnote(data, next, &note, &owner, &body))) {
+			const char *notes = data->d_buf;
+
+			if (note.n_type == MARK_NOTE_TYPE && note.n_descsz == sizeof(uint64_t) &&
+			    note.n_namesz == sizeof(MARK_NOTE_OWNER) &&
+			    !memcmp(notes + owner, MARK_NOTE_OWNER, sizeof(MARK_NOTE_OWNER)))
+				g_array_append_vals(sites, notes + body, 1);
+		}
+	}
+	return sites;
+}

@@ -1,0 +1,9 @@
+/* Constants for x86-64. */
+#pragma once
+
+#include <elf.h>
+
+#define ELF_MACHINE EM_X86_64
+#define NOP_OPCODE 0x90
+#define SYSCALL_URETPROBE 335
+#define RELOCATION_IS_IMPORT(type) ((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT)

@@ -1,0 +1,6 @@
+/* The subcommands. Each gets the arguments from its own name on, and returns the exit status. */
+#pragma once
+
+int command_run(char **argv);
+int command_attach(char **argv);
+int command_report(char **argv);

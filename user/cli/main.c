@@ -1,0 +1,47 @@
+#include <locale.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
+
+static const struct {
+	const char *name;
+	int (*run)(char **argv);
+	const char *usage, *summary;
+} commands[] = {
+	{ "run", command_run, "run [OPTION...] -- COMMAND...", "Trace a command from its first allocation" },
+	{ "attach", command_attach, "attach [OPTION...] PID...", "Trace processes that are already running" },
+	{ "report", command_report, "report [OPTION...] CAPTURE", "Report on a capture, as text or JSON" },
+};
+
+static void print_usage(FILE *out)
+{
+	fputs("heapdelta tells which line leaves how many bytes behind between markers.\n\n", out);
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		fprintf(out, "  heapdelta %-31s %s\n", commands[i].usage, commands[i].summary);
+	fputs("\nEach takes --help.\n", out);
+}
+
+int main(int argc, char **argv)
+{
+	setlocale(LC_CTYPE, "C.UTF-8"); /* for GLib's messages and help */
+	if (argc < 2) {
+		print_usage(stderr);
+		return STATUS_FAILED;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+		if (!strcmp(argv[1], commands[i].name)) {
+			g_autofree char *name = g_strconcat("heapdelta ", argv[1], NULL);
+
+			g_set_prgname(name);
+			return commands[i].run(argv + 1);
+		}
+	}
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+		print_usage(stdout);
+		return 0;
+	}
+	say("there is no command '%s': use run, attach or report", argv[1]);
+	return STATUS_FAILED;
+}

@@ -1,0 +1,63 @@
+#include "cli/options.h"
+
+#include <string.h>
+
+#define DEFAULT_TOP 10
+
+void view_options_clear(struct view_options *options)
+{
+	g_free(options->selection.from);
+	g_free(options->selection.to);
+	g_strfreev(options->selection.own);
+	g_free(options->selection.rounds);
+	g_free(options->families);
+	*options = (struct view_options){ 0 };
+}
+
+/* Text is taken as FILENAME throughout, which is GLib's way of leaving bytes as they are. */
+void view_options_add(struct view_options *options, GOptionContext *context)
+{
+	struct selection *selection = &options->selection;
+	const GOptionEntry entries[] = {
+		{ "family", 0, 0, G_OPTION_ARG_FILENAME, &options->families, "Count heap, mmap or, by default, both",
+		  "NAME[,NAME]" },
+		{ "top", 0, 0, G_OPTION_ARG_INT, &selection->top,
+		  "Show N sites and groups for each span (" G_STRINGIFY(DEFAULT_TOP) "); 0 is all", "N" },
+		{ "own", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &selection->own,
+		  "Group by lines in these files or modules, not the executable's", "GLOB" },
+		{ "rounds", 0, 0, G_OPTION_ARG_FILENAME, &selection->rounds,
+		  "Take rounds from the markers of env, header, timer or a symbol", "SOURCE" },
+		{ NULL },
+	};
+
+	selection->top = DEFAULT_TOP;
+	g_option_context_add_main_entries(context, entries, NULL);
+}
+
+bool view_options_finish(struct view_options *options, GError **error)
+{
+	g_auto(GStrv) names = g_strsplit(options->families ?: "", ",", -1);
+
+	for (char **name = names; *name; name++) {
+		enum family family = family_by_name(g_strstrip(*name));
+
+		if (family == FAMILIES)
+			return fail(error, "there is no family '%s': use heap, mmap or heap,mmap", *name);
+		options->selection.families |= 1u << family;
+	}
+	if (!options->selection.families)
+		options->selection.families = ALL_FAMILIES;
+	return options->selection.top >= 0 || fail(error, "--top cannot be negative: give a count, or 0 for all");
+}
+
+GStrv options_parse(GOptionContext *context, char **argv, GError **error)
+{
+	g_auto(GStrv) words = g_strdupv(argv);
+	g_autoptr(GError) failure = NULL;
+
+	if (!g_option_context_parse_strv(context, &words, &failure)) {
+		set_error(error, "%s: see `%s --help`", failure->message, g_get_prgname());
+		return NULL;
+	}
+	return g_strdupv(words + 1 + !g_strcmp0(words[1], "--"));
+}

@@ -1,0 +1,21 @@
+/* Option parsing, and the options that choose what a report shows. */
+#pragma once
+
+#include "analysis/window.h"
+
+typedef struct view_options {
+	struct selection selection;
+	char *families;
+} view_options;
+
+void view_options_clear(struct view_options *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(view_options, view_options_clear)
+
+/* Adds --family, --top, --own and --rounds, which every command that prints a report takes. */
+void view_options_add(struct view_options *options, GOptionContext *context);
+
+/* After parsing: checks the values, and completes the selection. */
+bool view_options_finish(struct view_options *options, GError **error);
+
+/* Returns the arguments that are not options, without the subcommand's name or a leading "--". */
+GStrv options_parse(GOptionContext *context, char **argv, GError **error);

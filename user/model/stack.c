@@ -1,0 +1,25 @@
+#include "model/stack.h"
+
+static void frame_clear(void *data)
+{
+	struct frame *frame = data;
+
+	g_free(frame->function);
+	g_free(frame->file);
+	g_free(frame->module);
+}
+
+GArray *frames_new(void)
+{
+	return array_new(sizeof(struct frame), frame_clear);
+}
+
+GPtrArray *stack_frames(const struct stack *stack)
+{
+	GPtrArray *frames = g_ptr_array_new();
+
+	for (; stack; stack = stack->caller)
+		array_for_each(struct frame, frame, stack->frames)
+			g_ptr_array_add(frames, frame);
+	return frames;
+}

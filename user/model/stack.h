@@ -1,0 +1,28 @@
+/* Frames, and stacks as a tree that shares callers. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/cleanup.h"
+
+/* What is unknown is NULL, or 0 for the line. */
+struct frame {
+	char *function;
+	char *file;
+	char *module;
+	uint64_t offset; /* an address in the ELF file, inside the call; without a module, in the process */
+	int line;
+	bool inlined;
+	bool cut; /* no frame, but the mark that the callers from here on are missing */
+};
+
+/* An empty array of frames, which owns their strings. */
+GArray *frames_new(void);
+
+struct stack {
+	const struct stack *caller;
+	GArray *frames; /* of one call instruction: the inlined ones, then the function that holds them */
+};
+
+/* The frames of a whole stack, innermost first. */
+GPtrArray *stack_frames(const struct stack *stack);

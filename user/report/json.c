@@ -1,0 +1,161 @@
+/* The report for programs. docs/json.md lists its fields, which later releases must keep. */
+#include <jansson.h>
+
+#include "analysis/live_handles.h"
+#include "analysis/span.h"
+#include "report/report.h"
+
+#define JSON_FORMAT 1
+
+struct builder {
+	const struct window *window;
+	GHashTable *frames; /* one object for each, however many stacks share it */
+};
+
+static json_t *text(const char *string)
+{
+	g_autofree char *valid = string ? g_utf8_make_valid(string, -1) : NULL;
+
+	return valid ? json_string(valid) : json_null();
+}
+
+static json_t *integer_if(bool known, int64_t number)
+{
+	return known ? json_integer(number) : json_null();
+}
+
+static json_t *frame_json(struct builder *builder, const struct frame *frame)
+{
+	json_t *object = g_hash_table_lookup(builder->frames, frame);
+
+	if (!object) {
+		object = json_pack("{so so so so so ss sb}", "function", text(frame->cut ? CUT_MARK : frame->function),
+				   "file", text(frame->file), "line", integer_if(frame->line, frame->line), "module",
+				   text(frame->module), "offset", integer_if(!frame->cut, (int64_t)frame->offset),
+				   "language", "native", "inlined", frame->inlined);
+		g_hash_table_insert(builder->frames, (void *)frame, object);
+	}
+	return json_incref(object);
+}
+
+/* Adds "frames" and "truncated". */
+static json_t *with_stack(struct builder *builder, json_t *object, const struct stack *stack)
+{
+	g_autoptr(GPtrArray) frames = stack_frames(stack);
+	const struct frame *outermost = g_ptr_array_index(frames, frames->len - 1);
+	json_t *array = json_array();
+
+	for (guint i = 0; i < frames->len; i++)
+		json_array_append_new(array, frame_json(builder, g_ptr_array_index(frames, i)));
+	json_object_set_new(object, "truncated", json_boolean(outermost->cut));
+	json_object_set_new(object, "frames", array);
+	return object;
+}
+
+static json_t *with_figures(json_t *object, const struct figures *figures)
+{
+	json_object_set_new(object, "delta_bytes", json_integer(figures->delta_bytes));
+	json_object_set_new(object, "delta_blocks", json_integer(figures->delta_blocks));
+	json_object_set_new(object, "kept_bytes", json_integer(figures->kept_bytes));
+	json_object_set_new(object, "kept_blocks", json_integer(figures->kept_blocks));
+	return object;
+}
+
+static json_t *span_json(struct builder *builder, guint from, guint to)
+{
+	const struct window *window = builder->window;
+	g_autoptr(span) span = span_measure(window, from, to);
+	json_t *groups = json_array(), *sites = json_array();
+	json_t *object = json_pack("{so so}", "from", text(process_marker(window->process, from)->label), "to",
+				   text(process_marker(window->process, to)->label));
+
+	for (guint i = 0; i < report_top(window->selection, span->groups->len); i++) {
+		const struct group *group = g_ptr_array_index(span->groups, i);
+
+		json_array_append_new(groups, json_pack("{so sI sI si}", "frame", frame_json(builder, group->frame),
+							"delta_bytes", (json_int_t)group->figures.delta_bytes, "kept_bytes",
+							(json_int_t)group->figures.kept_bytes, "stacks", group->sites->len));
+	}
+	for (guint i = 0; i < report_top(window->selection, span->sites->len); i++) {
+		const struct span_site *site = g_ptr_array_index(span->sites, i);
+		json_t *entry = with_figures(json_pack("{ss}", "family", family_names[site->family]), &site->figures);
+
+		json_array_append_new(sites, with_stack(builder, entry, site->stack));
+	}
+	json_object_set_new(with_figures(object, &span->figures), "peak_bytes", json_integer(span->peak_bytes));
+	json_object_set_new(object, "groups", groups);
+	json_object_set_new(object, "sites", sites);
+	return object;
+}
+
+static json_t *markers_json(const struct window *window)
+{
+	json_t *markers = json_array();
+
+	for (guint i = window->from; i <= window->to; i++) {
+		const struct marker *marker = process_marker(window->process, i);
+
+		json_array_append_new(
+			markers, json_pack("{so so sI sI so so}", "label", text(marker->label), "source",
+					   text(marker->source), "time_ns", (json_int_t)marker->time_ns, "live_bytes",
+					   (json_int_t)window->live_bytes[i], "rss_bytes",
+					   integer_if(marker->rss_bytes >= 0, marker->rss_bytes), "threads",
+					   integer_if(marker->threads >= 0, marker->threads)));
+	}
+	return markers;
+}
+
+static json_t *handles_json(struct builder *builder)
+{
+	g_autoptr(GArray) types = handles_measure(builder->window, builder->window->from, builder->window->to);
+	json_t *handles = json_array();
+
+	array_for_each(struct handle_type, type, types) {
+		json_t *sites = json_array();
+
+		array_for_each(struct handle_site, site, type->sites) {
+			json_t *entry = json_pack("{sI so}", "live", (json_int_t)site->live, "made_by", text(site->maker));
+
+			json_array_append_new(sites, with_stack(builder, entry, site->stack));
+		}
+		json_array_append_new(handles, json_pack("{so sI sI sI sI so}", "type", text(type->name), "created",
+							 (json_int_t)type->created, "deleted", (json_int_t)type->deleted,
+							 "live", (json_int_t)(type->created - type->deleted), "misuses",
+							 (json_int_t)type->misuses, "sites", sites));
+	}
+	return handles;
+}
+
+static json_t *process_json(const struct window *window)
+{
+	g_autoptr(GHashTable) frames = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref);
+	struct builder builder = { window, frames };
+	const struct process *process = window->process;
+	json_t *command = json_array(), *intervals = json_array();
+
+	for (char **word = process->command; *word; word++)
+		json_array_append_new(command, text(*word));
+	for (guint i = window->from; i < window->to; i++)
+		json_array_append_new(intervals, span_json(&builder, i, i + 1));
+	return json_pack("{si si so sI sI so so so s[] so}", "pid", process->pid, "parent_pid", process->parent_pid,
+			 "command", command, "stacks_walked", (json_int_t)process->stacks_walked, "stacks_cut",
+			 (json_int_t)process->stacks_cut, "markers", markers_json(window), "window",
+			 span_json(&builder, window->from, window->to), "intervals", intervals, "tests", "handles",
+			 handles_json(&builder));
+}
+
+void report_json(const struct report *report, FILE *out)
+{
+	json_t *warnings = json_array(), *processes = json_array();
+	json_auto_t *root = json_pack("{si sb si so so}", "format", JSON_FORMAT, "complete", report->capture->complete,
+				      "sample_bytes", 0, "warnings", warnings, "processes", processes);
+
+	array_for_each(struct warning, warning, report->capture->warnings)
+		json_array_append_new(warnings, json_pack("{so so sI}", "code", text(warning->code), "message",
+							  text(warning->message), "count", (json_int_t)warning->count));
+	for (guint i = 0; i < report->windows->len; i++)
+		json_array_append_new(processes, process_json(g_ptr_array_index(report->windows, i)));
+	/* In ASCII, no label can steer the terminal that shows it. */
+	json_dumpf(root, out, JSON_COMPACT | JSON_ENSURE_ASCII);
+	fputc('\n', out);
+}

@@ -1,0 +1,18 @@
+#include "report/report.h"
+
+struct report *report_open(const char *path, const struct selection *selection, GError **error)
+{
+	g_autoptr(report) report = g_new0(struct report, 1);
+
+	report->capture = capture_read(path, error);
+	if (report->capture)
+		report->windows = windows_select(report->capture, selection, error);
+	return report->windows ? g_steal_pointer(&report) : NULL;
+}
+
+void report_close(struct report *report)
+{
+	g_clear_pointer(&report->windows, g_ptr_array_unref);
+	g_clear_pointer(&report->capture, capture_destroy);
+	g_free(report);
+}

@@ -1,0 +1,30 @@
+/* A capture with the windows that the user chose, and the formats that show it. Each has a file of its own. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/window.h"
+
+/* Stands in for the callers that a stack lacks. */
+#define CUT_MARK "[truncated]"
+
+struct report {
+	struct capture *capture;
+	GPtrArray *windows;
+};
+
+/* The selection must outlive it. */
+struct report *report_open(const char *path, const struct selection *selection, GError **error);
+void report_close(struct report *report);
+DESTROYED_BY(report, report_close)
+
+/* The caller checks the stream for errors. */
+typedef void report_format(const struct report *report, FILE *out);
+
+report_format report_text, report_json;
+
+/* How many of a list's first entries --top lets through. */
+static inline guint report_top(const struct selection *selection, guint length)
+{
+	return selection->top ? MIN((guint)selection->top, length) : length;
+}

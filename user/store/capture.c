@@ -1,0 +1,291 @@
+#include "store/capture.h"
+
+#include <errno.h>
+#include <sqlite3.h>
+#include <sys/stat.h>
+
+#include "store/schema.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+
+struct reader {
+	struct capture *capture;
+	GHashTable *processes; /* by id */
+	sqlite3_stmt *row;
+	struct process *process; /* that the row belongs to */
+};
+
+static int64_t integer(const struct reader *reader, int column)
+{
+	return sqlite3_column_int64(reader->row, column);
+}
+
+static const char *text_or_null(const struct reader *reader, int column)
+{
+	return (const char *)sqlite3_column_text(reader->row, column);
+}
+
+static const char *text(const struct reader *reader, int column)
+{
+	return text_or_null(reader, column) ?: "";
+}
+
+static bool is_id(int64_t id, const GPtrArray *array)
+{
+	return id >= 1 && id <= array->len;
+}
+
+static bool read_frame(struct reader *r)
+{
+	GPtrArray *locations = r->capture->locations;
+
+	if (integer(r, 0) == locations->len + 1)
+		g_ptr_array_add(locations, frames_new());
+	if (!locations->len || integer(r, 0) != locations->len)
+		return false;
+
+	struct frame frame = {
+		.function = g_strdup(text_or_null(r, 1)),
+		.file = g_strdup(text_or_null(r, 2)),
+		.line = (int)integer(r, 3),
+		.module = g_strdup(text_or_null(r, 4)),
+		.offset = integer(r, 5),
+		.inlined = integer(r, 6),
+		.cut = integer(r, 7),
+	};
+
+	g_array_append_val(g_ptr_array_index(locations, locations->len - 1), frame);
+	return true;
+}
+
+static bool read_stack(struct reader *r)
+{
+	struct capture *capture = r->capture;
+	int64_t caller = integer(r, 1), location = integer(r, 2);
+
+	if (integer(r, 0) != capture->stacks->len + 1 || (caller && !is_id(caller, capture->stacks)) ||
+	    !is_id(location, capture->locations))
+		return false;
+
+	struct stack stack = { caller ? capture_stack(capture, caller) : NULL,
+			       g_ptr_array_index(capture->locations, location - 1) };
+
+	g_ptr_array_add(capture->stacks, g_memdup2(&stack, sizeof(stack)));
+	return true;
+}
+
+static bool read_process(struct reader *r)
+{
+	struct process *process = process_create(&(struct process){
+		.id = integer(r, 0),
+		.pid = (int)integer(r, 1),
+		.parent_pid = (int)integer(r, 2),
+		.command = (char *[]){ NULL },
+		.executable = (char *)text(r, 3),
+		.is_interpreter = integer(r, 4),
+		.is_static = integer(r, 5),
+		.stacks_walked = integer(r, 6),
+		.stacks_cut = integer(r, 7),
+	});
+
+	g_ptr_array_add(r->capture->processes, process);
+	g_hash_table_insert(r->processes, &process->id, process);
+	return true;
+}
+
+static bool read_argument(struct reader *r)
+{
+	int64_t position = integer(r, 1);
+
+	if (position < 0 || position != g_strv_length(r->process->command))
+		return false;
+	r->process->command = g_renew(char *, r->process->command, position + 2);
+	r->process->command[position] = g_strdup(text(r, 2));
+	r->process->command[position + 1] = NULL;
+	return true;
+}
+
+static bool read_marker(struct reader *r)
+{
+	struct marker marker = {
+		.number = integer(r, 1),
+		.label = g_strdup(text(r, 2)),
+		.source = g_intern_string(text(r, 3)),
+		.time_ns = integer(r, 4),
+		.rss_bytes = integer(r, 5),
+		.threads = integer(r, 6),
+		.peaks = { [1 << FAMILY_HEAP] = integer(r, 7), [1 << FAMILY_MMAP] = integer(r, 8),
+			   [ALL_FAMILIES] = integer(r, 9) },
+	};
+
+	g_array_append_val(r->process->markers, marker);
+	return marker.number == r->process->markers->len - 1;
+}
+
+/* Both kinds of change begin with the process, the interval, the birth and the stack. */
+static bool is_placed(const struct reader *r)
+{
+	return integer(r, 2) >= 0 && integer(r, 2) <= integer(r, 1) &&
+	       integer(r, 1) < (int64_t)r->process->markers->len - 1 && is_id(integer(r, 3), r->capture->stacks);
+}
+
+static bool read_change(struct reader *r)
+{
+	struct change change = { integer(r, 1), integer(r, 2), integer(r, 3),
+				 family_by_name(text(r, 4)), integer(r, 5), integer(r, 6) };
+
+	g_array_append_val(r->process->changes, change);
+	return is_placed(r) && change.family != FAMILIES;
+}
+
+static bool read_handle_change(struct reader *r)
+{
+	struct handle_change change = {
+		.interval = integer(r, 1),
+		.birth = integer(r, 2),
+		.stack = integer(r, 3),
+		.type = g_intern_string(text(r, 4)),
+		.maker = g_intern_string(text(r, 5)),
+		.ender = g_intern_string(text(r, 6)),
+		.made = integer(r, 7),
+		.ended = integer(r, 8),
+		.misuses = integer(r, 9),
+	};
+
+	g_array_append_val(r->process->handle_changes, change);
+	return is_placed(r);
+}
+
+static bool read_warning(struct reader *r)
+{
+	g_autofree char *message = g_strdup_printf("pid %d: %s", r->process->pid, text(r, 2));
+
+	warnings_add(r->capture->warnings, text(r, 1), integer(r, 4), integer(r, 3),
+		     r->capture->processes->len > 1 ? message : text(r, 2));
+	r->capture->complete &= !integer(r, 4);
+	return true;
+}
+
+static bool read_finished(struct reader *r)
+{
+	r->capture->complete = integer(r, 0);
+	if (!r->capture->complete)
+		warnings_add(r->capture->warnings, "unfinished", true, 1,
+			     "the tracer died, ran out of disk or is still running, so the capture stops at its last "
+			     "marker; to keep more of such a run, add --every");
+	return true;
+}
+
+static const struct table {
+	const char *name;
+	const char *columns, *order;
+	bool (*read)(struct reader *reader); /* false for a row that makes no sense */
+} tables[] = {
+	{ "capture", "finished", "rowid", read_finished },
+	{ "frames", "location, function, file, line, module, offset, inlined, cut", "location, position", read_frame },
+	{ "stacks", "id, caller, location", "id", read_stack },
+	{ "processes", "id, pid, parent_pid, executable, is_interpreter, is_static, stacks_walked, stacks_cut", "id",
+	  read_process },
+	{ "arguments", "process, position, text", "process, position", read_argument },
+	{ "markers",
+	  "process, number, label, source, time_ns, ifnull(rss_bytes, -1), ifnull(threads, -1), peak_heap, peak_mmap, "
+	  "peak_both",
+	  "process, number", read_marker },
+	{ "changes", "process, interval, birth, stack, family, bytes, blocks", "rowid", read_change },
+	{ "handle_changes", "process, interval, birth, stack, type, maker, ender, made, ended, misuses", "rowid",
+	  read_handle_change },
+	{ "warnings", "process, code, message, count, incomplete", "process, incomplete DESC, code", read_warning },
+};
+
+static bool read_table(sqlite3 *database, struct reader *reader, const struct table *table)
+{
+	g_autofree char *sql = g_strdup_printf("SELECT %s FROM %s ORDER BY %s", table->columns, table->name, table->order);
+	bool per_process = g_str_has_prefix(table->columns, "process,");
+	g_autoptr(sqlite3_stmt) row = NULL;
+	int result = sqlite3_prepare_v2(database, sql, -1, &row, NULL);
+
+	reader->row = row;
+	while (row && (result = sqlite3_step(row)) == SQLITE_ROW) {
+		int64_t id = integer(reader, 0);
+
+		reader->process = per_process ? g_hash_table_lookup(reader->processes, &id) : NULL;
+		if ((per_process && !reader->process) || !table->read(reader))
+			return false;
+	}
+	return result == SQLITE_DONE;
+}
+
+static int pragma(sqlite3 *database, const char *sql)
+{
+	g_autoptr(sqlite3_stmt) row = NULL;
+
+	sqlite3_prepare_v2(database, sql, -1, &row, NULL);
+	return sqlite3_step(row) == SQLITE_ROW ? sqlite3_column_int(row, 0) : -1;
+}
+
+static bool open_database(const char *path, sqlite3 **database, GError **error)
+{
+	g_autofree char *full_path = g_canonicalize_filename(path, NULL);
+	struct stat file;
+
+	if (stat(path, &file) || access(path, R_OK))
+		return fail(error, "cannot read %s (%s): check the path and its owner", path, g_strerror(errno));
+	/* Writing, where the file allows it, lets SQLite undo what a killed tracer left half done. */
+	if (S_ISREG(file.st_mode))
+		sqlite3_open_v2(full_path, database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+	if (*database) {
+		sqlite3_busy_timeout(*database, CAPTURE_BUSY_TIMEOUT_MS);
+		sqlite3_db_config(*database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+		sqlite3_exec(*database, "PRAGMA query_only = ON; BEGIN", NULL, NULL, NULL);
+	}
+
+	int id = *database ? pragma(*database, "PRAGMA application_id") : 0;
+
+	if (id == -1 && sqlite3_errcode(*database) != SQLITE_NOTADB)
+		return fail(error, "cannot read %s (%s): copy it again, with any -journal file beside it", path,
+			    sqlite3_errmsg(*database));
+	if (id != CAPTURE_APPLICATION_ID)
+		return fail(error, "%s is not a capture: give the file that `run` or `attach` wrote", path);
+
+	int format = pragma(*database, "PRAGMA user_version");
+
+	return format <= CAPTURE_FORMAT || fail(error, "%s has format %d, and this heapdelta reads up to %d: upgrade heapdelta",
+						path, format, CAPTURE_FORMAT);
+}
+
+struct capture *capture_read(const char *path, GError **error)
+{
+	g_autoptr(sqlite3) database = NULL;
+	g_autoptr(capture) capture = g_new0(struct capture, 1);
+	g_autoptr(GHashTable) processes = g_hash_table_new(g_int64_hash, g_int64_equal);
+	struct reader reader = { .capture = capture, .processes = processes };
+	const char *damaged = NULL;
+
+	capture->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_destroy);
+	capture->warnings = warnings_new();
+	capture->stacks = g_ptr_array_new_with_free_func(g_free);
+	capture->locations = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	if (!open_database(path, &database, error))
+		return NULL;
+	for (size_t i = 0; i < G_N_ELEMENTS(tables) && !damaged; i++)
+		if (!read_table(database, &reader, &tables[i]))
+			damaged = tables[i].name;
+	for (guint i = 0; i < capture->processes->len && !damaged; i++)
+		if (!((struct process *)g_ptr_array_index(capture->processes, i))->markers->len)
+			damaged = "markers";
+	if (damaged) {
+		set_error(error, "%s is damaged, in its table %s: copy it again, or trace again", path, damaged);
+		return NULL;
+	}
+	return g_steal_pointer(&capture);
+}
+
+void capture_destroy(struct capture *capture)
+{
+	g_ptr_array_unref(capture->processes);
+	g_array_unref(capture->warnings);
+	g_ptr_array_unref(capture->stacks);
+	g_ptr_array_unref(capture->locations);
+	g_free(capture);
+}

@@ -1,0 +1,192 @@
+#include "store/capture_writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "model/stack.h"
+#include "store/schema.h"
+
+struct capture_writer {
+	char *path;
+	char *draft; /* until it is published */
+	sqlite3 *database;
+	GHashTable *statements; /* by the address of their SQL */
+	char *failure;
+};
+
+/* A value to store. The macros below make them. */
+struct value {
+	enum { VALUE_END, VALUE_NULL, VALUE_INTEGER, VALUE_TEXT } type;
+	int64_t integer;
+	const char *text;
+};
+
+#define INT(number) { .type = VALUE_INTEGER, .integer = (int64_t)(number) }
+#define INT_IF(known, number) { .type = (known) ? VALUE_INTEGER : VALUE_NULL, .integer = (int64_t)(number) }
+#define TEXT(string) { .type = (string) ? VALUE_TEXT : VALUE_NULL, .text = (string) }
+#define store(writer, sql, ...) execute(writer, sql, (struct value[]){ __VA_ARGS__, { .type = VALUE_END } })
+
+static void check(struct capture_writer *writer, int result)
+{
+	if (result != SQLITE_OK && result != SQLITE_DONE && !writer->failure)
+		writer->failure = g_strdup(sqlite3_errmsg(writer->database));
+}
+
+static void execute(struct capture_writer *writer, const char *sql, const struct value *values)
+{
+	sqlite3_stmt *statement = g_hash_table_lookup(writer->statements, sql);
+
+	if (!writer->failure && sqlite3_get_autocommit(writer->database))
+		check(writer, sqlite3_exec(writer->database, "BEGIN", NULL, NULL, NULL));
+	if (!writer->failure && !statement) {
+		check(writer, sqlite3_prepare_v2(writer->database, sql, -1, &statement, NULL));
+		g_hash_table_insert(writer->statements, (void *)sql, statement);
+	}
+	if (writer->failure)
+		return;
+	for (int i = 0; values[i].type != VALUE_END; i++) {
+		if (values[i].type == VALUE_INTEGER)
+			sqlite3_bind_int64(statement, i + 1, values[i].integer);
+		else
+			sqlite3_bind_text(statement, i + 1, values[i].text, -1, SQLITE_STATIC);
+	}
+	check(writer, sqlite3_step(statement));
+	sqlite3_reset(statement);
+}
+
+static bool report_failure(const struct capture_writer *writer, const char *cause, GError **error)
+{
+	return fail(error, "cannot write the capture %s (%s): choose another place with -o", writer->path, cause);
+}
+
+static void open_database(struct capture_writer *writer, const char *path, const char *sql)
+{
+	check(writer, sqlite3_open_v2(path, &writer->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
+	sqlite3_busy_timeout(writer->database, CAPTURE_BUSY_TIMEOUT_MS);
+	/* The journal covers the tracer's death. The machine's would also end the target. */
+	check(writer, sqlite3_exec(writer->database, "PRAGMA synchronous = OFF", NULL, NULL, NULL));
+	check(writer, sqlite3_exec(writer->database, sql, NULL, NULL, NULL));
+}
+
+struct capture_writer *capture_writer_create(const char *path, uid_t owner, gid_t group, GError **error)
+{
+	g_autoptr(capture_writer) writer = g_new0(struct capture_writer, 1);
+	struct stat existing;
+
+	writer->statements = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)(void *)sqlite3_finalize);
+	writer->path = g_canonicalize_filename(path, NULL); /* so that SQLite takes no name for a URI */
+	if (!stat(writer->path, &existing) && !S_ISREG(existing.st_mode)) {
+		report_failure(writer, "it is not a regular file", error);
+		return NULL;
+	}
+
+	g_autofree char *draft = g_strconcat(writer->path, ".XXXXXX", NULL);
+	/* Private to its owner, since it holds command lines. */
+	auto_fd fd = g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, 0600);
+
+	if (fd < 0) {
+		report_failure(writer, g_strerror(errno), error);
+		return NULL;
+	}
+	writer->draft = g_steal_pointer(&draft);
+	if (fchown(fd, owner, group)) {
+		report_failure(writer, g_strerror(errno), error);
+		return NULL;
+	}
+
+	g_autofree char *schema = g_strdup_printf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT",
+						  CAPTURE_APPLICATION_ID, CAPTURE_FORMAT, CAPTURE_SCHEMA);
+
+	open_database(writer, writer->draft, schema);
+	g_clear_pointer(&writer->database, sqlite3_close);
+	if (writer->failure) {
+		report_failure(writer, writer->failure, error);
+		return NULL;
+	}
+	return g_steal_pointer(&writer);
+}
+
+void capture_writer_destroy(struct capture_writer *writer)
+{
+	g_hash_table_unref(writer->statements);
+	sqlite3_close(writer->database);
+	if (writer->draft)
+		unlink(writer->draft);
+	g_free(writer->draft);
+	g_free(writer->path);
+	g_free(writer->failure);
+	g_free(writer);
+}
+
+bool capture_writer_publish(struct capture_writer *writer, GError **error)
+{
+	g_autofree char *journal = g_strconcat(writer->path, "-journal", NULL);
+
+	if (rename(writer->draft, writer->path))
+		return report_failure(writer, g_strerror(errno), error);
+	g_clear_pointer(&writer->draft, g_free);
+	unlink(journal); /* a killed tracer's, which SQLite would play back into the new file */
+	open_database(writer, writer->path, "");
+	return capture_writer_commit(writer, error);
+}
+
+void capture_writer_add_location(struct capture_writer *writer, int64_t id, const GArray *frames)
+{
+	int position = 0;
+
+	array_for_each(struct frame, frame, frames)
+		store(writer, "INSERT INTO frames VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(position++),
+		      TEXT(frame->function), TEXT(frame->file), INT_IF(frame->line, frame->line), TEXT(frame->module),
+		      INT_IF(!frame->cut, frame->offset), INT(frame->inlined), INT(frame->cut));
+}
+
+void capture_writer_add_stack(struct capture_writer *writer, int64_t id, int64_t caller, int64_t location)
+{
+	store(writer, "INSERT INTO stacks VALUES (?, ?, ?)", INT(id), INT_IF(caller, caller), INT(location));
+}
+
+void capture_writer_add_process(struct capture_writer *writer, const struct process *process)
+{
+	int64_t id = process->id;
+
+	store(writer, "REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(process->pid),
+	      INT(process->parent_pid), TEXT(process->executable), INT(process->is_interpreter),
+	      INT(process->is_static), INT(process->stacks_walked), INT(process->stacks_cut));
+	for (int i = 0; process->command[i]; i++)
+		store(writer, "INSERT OR IGNORE INTO arguments VALUES (?, ?, ?)", INT(id), INT(i),
+		      TEXT(process->command[i]));
+	array_for_each(struct marker, marker, process->markers)
+		store(writer, "INSERT INTO markers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(marker->number),
+		      TEXT(marker->label), TEXT(marker->source), INT(marker->time_ns),
+		      INT_IF(marker->rss_bytes >= 0, marker->rss_bytes), INT_IF(marker->threads >= 0, marker->threads),
+		      INT(marker->peaks[1 << FAMILY_HEAP]), INT(marker->peaks[1 << FAMILY_MMAP]),
+		      INT(marker->peaks[ALL_FAMILIES]));
+	array_for_each(struct change, change, process->changes)
+		store(writer, "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", INT(id), INT(change->interval),
+		      INT(change->birth), INT(change->stack), TEXT(family_names[change->family]), INT(change->bytes),
+		      INT(change->blocks));
+	array_for_each(struct handle_change, change, process->handle_changes)
+		store(writer, "INSERT INTO handle_changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id),
+		      INT(change->interval), INT(change->birth), INT(change->stack), TEXT(change->type),
+		      TEXT(change->maker), TEXT(change->ender), INT(change->made), INT(change->ended),
+		      INT(change->misuses));
+	array_for_each(struct warning, warning, process->warnings)
+		store(writer, "REPLACE INTO warnings VALUES (?, ?, ?, ?, ?)", INT(id), TEXT(warning->code),
+		      TEXT(warning->message), INT(warning->count), INT(warning->incomplete));
+}
+
+void capture_writer_finish(struct capture_writer *writer)
+{
+	store(writer, "UPDATE capture SET finished = ?", INT(true));
+}
+
+bool capture_writer_commit(struct capture_writer *writer, GError **error)
+{
+	if (!sqlite3_get_autocommit(writer->database))
+		check(writer, sqlite3_exec(writer->database, writer->failure ? "ROLLBACK" : "COMMIT", NULL, NULL, NULL));
+	return !writer->failure || report_failure(writer, writer->failure, error);
+}

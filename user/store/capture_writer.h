@@ -1,0 +1,29 @@
+/* Writes a capture as tracing goes. After each commit the file is whole, and says that it is unfinished. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "model/process.h"
+
+struct capture_writer;
+
+/* Proves that the path can be written, and leaves what is there alone. An owner of -1 is the current user. */
+struct capture_writer *capture_writer_create(const char *path, uid_t owner, gid_t group, GError **error);
+
+/* Without a publish, nothing is left behind. */
+void capture_writer_destroy(struct capture_writer *writer);
+DESTROYED_BY(capture_writer, capture_writer_destroy)
+
+/* Puts the empty capture in place. Everything below needs it. */
+bool capture_writer_publish(struct capture_writer *writer, GError **error);
+
+/* These keep the first failure for the next commit, and write nothing after it. Ids count up from 1. */
+void capture_writer_add_location(struct capture_writer *writer, int64_t id, const GArray *frames);
+void capture_writer_add_stack(struct capture_writer *writer, int64_t id, int64_t caller, int64_t location);
+
+/* Adds the process's records to those that it has. A warning replaces the one with its code. */
+void capture_writer_add_process(struct capture_writer *writer, const struct process *process);
+
+void capture_writer_finish(struct capture_writer *writer);
+bool capture_writer_commit(struct capture_writer *writer, GError **error);

@@ -1,0 +1,23 @@
+/* The command of `run`: forked early, with all that heapdelta inherited, and kept from exec until it is traced. */
+#pragma once
+
+#include "target/sudo.h"
+
+struct command {
+	int pid;
+	int gate; /* a byte lets it exec, and closing it first makes it exit. A failed exec's errno comes back. */
+};
+
+/*
+ * Call it before anything changes the signals, limits or descriptors. heapdelta then gives up all its descriptors
+ * but standard error, so that a pipe ends when the command closes it.
+ */
+bool command_fork(char **argv, const struct caller *caller, struct command *command, GError **error);
+
+void command_release(const struct command *command);
+
+/* Once it has exited: false, with the status 126 or 127, if it never got to exec. */
+bool command_was_run(const struct command *command, const char *name, const struct caller *caller, GError **error);
+
+/* The exit status that a shell would give for this wait status. */
+int command_status(int wait_status);

@@ -1,0 +1,29 @@
+/* What /proc says of a process. It may end at any moment, and then there is nothing to say. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* -1 for what is unknown. */
+struct proc_status {
+	int64_t pid; /* of the process, where the id is a thread's */
+	int64_t parent_pid;
+	int64_t threads;
+	int64_t rss_bytes;
+	int64_t seccomp;
+};
+
+struct proc_status proc_status(int pid);
+
+/* Never NULL. */
+GStrv proc_command(int pid);
+
+/* For each mapping of a file's code, a link that opens the file even if it was deleted or is in a container. */
+GPtrArray *proc_code_links(int pid);
+
+/* The path that such a link, or any in /proc, stands for; or NULL. */
+char *proc_link_path(const char *link);
+
+/* Whether its exec raised its rights, as that of a set-user-ID program does. */
+bool proc_is_secure_exec(int pid);

@@ -1,0 +1,25 @@
+/* Turns one image's cuts and changes, which the kernel knows by epoch, into intervals between markers. */
+#pragma once
+
+#include "model/process.h"
+#include "shared.h"
+
+struct history;
+
+/* Takes over `process`, which has the description and no records. Marker times count from `origin_ns`. */
+struct history *history_create(struct process *process, int64_t origin_ns);
+void history_destroy(struct history *history);
+
+/* Cuts may come in any order, but none may be missing. A marker has a label and an interned source. */
+void history_add_cut(struct history *history, const struct cut_event *event, const char *label, const char *source);
+
+/*
+ * A harvest is these three, in order. Changes in the epochs that are over at its beginning are sure to be in it,
+ * so their intervals come out whole at its end. Each change's epoch must have had its cut.
+ */
+void history_begin_harvest(struct history *history);
+void history_add_change(struct history *history, const struct change_key *key, const struct change_value *value);
+struct process *history_end_harvest(struct history *history);
+
+/* The records that the next harvest will hand over. */
+struct process *history_records(struct history *history);

@@ -1,0 +1,212 @@
+#include "trace/modules.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+#include "model/stack.h"
+#include "target/proc.h"
+
+#define MAX_PRESERVED_SIZE (64 << 20)
+
+struct modules {
+	struct programs *programs;
+	GMutex lock;
+	GHashTable *by_identity, *by_id;
+};
+
+static guint identity_hash(const void *key)
+{
+	const struct file_identity *identity = key;
+
+	return identity->inode ^ identity->mtime_ns;
+}
+
+static gboolean identity_equal(const void *a, const void *b)
+{
+	return !memcmp(a, b, sizeof(struct file_identity));
+}
+
+static bool identify(int fd, struct file_identity *identity)
+{
+	struct stat file;
+
+	if (fstat(fd, &file))
+		return false;
+	*identity = (struct file_identity){ file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec, file.st_ino };
+	errno = EINVAL;
+	return S_ISREG(file.st_mode);
+}
+
+static bool is_file(int fd, const struct file_identity *expected)
+{
+	struct file_identity identity;
+
+	return identify(fd, &identity) && identity_equal(&identity, expected);
+}
+
+/* The target chooses the paths, so nothing is really opened until it is known to be a regular file. */
+static int open_for_reading(int handle, char **path)
+{
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
+
+	if (path && !*path)
+		*path = proc_link_path(link);
+	return open(link, O_RDONLY | O_CLOEXEC);
+}
+
+static void module_destroy(void *data)
+{
+	struct module *module = data;
+
+	g_clear_pointer(&module->symbols, symbols_close);
+	g_clear_pointer(&module->elf, elf_file_close);
+	close_fd(&module->fd);
+	close_fd(&module->naming_fd);
+	g_free(module->path);
+	g_free(module);
+}
+
+struct modules *modules_create(struct programs *programs)
+{
+	struct modules *modules = g_new0(struct modules, 1);
+
+	modules->programs = programs;
+	modules->by_identity = g_hash_table_new_full(identity_hash, identity_equal, NULL, module_destroy);
+	modules->by_id = g_hash_table_new(NULL, NULL);
+	return modules;
+}
+
+void modules_destroy(struct modules *modules)
+{
+	g_hash_table_unref(modules->by_id);
+	g_hash_table_unref(modules->by_identity);
+	g_free(modules);
+}
+
+static struct module *module_for(struct modules *modules, const struct file_identity *identity)
+{
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&modules->lock);
+	struct module *module = g_hash_table_lookup(modules->by_identity, identity);
+
+	if (!module) {
+		module = g_new0(struct module, 1);
+		module->identity = *identity;
+		module->fd = module->naming_fd = -1;
+		g_hash_table_insert(modules->by_identity, &module->identity, module);
+	}
+	return module;
+}
+
+static void give_id(struct modules *modules, struct module *module, uint64_t id)
+{
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&modules->lock);
+
+	g_hash_table_insert(modules->by_id, GSIZE_TO_POINTER(id), module);
+}
+
+struct module *modules_open(struct modules *modules, const char *path)
+{
+	auto_fd handle = open(path, O_PATH | O_CLOEXEC);
+	struct file_identity identity;
+
+	if (handle < 0 || !identify(handle, &identity))
+		return NULL;
+
+	struct module *module = module_for(modules, &identity);
+
+	if (module->fd >= 0)
+		return module;
+
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&module->naming);
+
+	module->fd = open_for_reading(handle, &module->path);
+	if (module->fd < 0)
+		return NULL;
+	if (module->naming_fd < 0)
+		module->naming_fd = open_for_reading(handle, NULL);
+	module->elf = elf_file_open(module->fd);
+
+	struct module_layout layout = module->elf ? elf_file_layout(module->elf) : (struct module_layout){ 0 };
+
+	programs_set_module(modules->programs, &identity, &layout);
+	give_id(modules, module, layout.id);
+	return module;
+}
+
+void modules_add_event(struct modules *modules, const struct module_event *event, size_t size)
+{
+	struct module *module = module_for(modules, &event->identity);
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&module->naming);
+	g_autoptr(GString) path = g_string_new(NULL);
+	const char *end = (const char *)event + size;
+
+	for (const char *name = event->names; name < end; name += strnlen(name, end - name) + 1) {
+		g_string_prepend_len(path, name, (gssize)strnlen(name, end - name));
+		g_string_prepend_c(path, '/');
+	}
+
+	auto_fd handle = open(path->str, O_PATH | O_CLOEXEC);
+
+	if (!module->path)
+		module->path = g_strdup(path->str);
+	if (module->naming_fd < 0 && is_file(handle, &module->identity))
+		module->naming_fd = open_for_reading(handle, NULL);
+	give_id(modules, module, event->id);
+}
+
+void module_preserve(struct module *module)
+{
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&module->naming);
+	off_t size = (off_t)module->identity.size, copied = 0;
+
+	if (module->is_copy || size > MAX_PRESERVED_SIZE)
+		return;
+
+	int copy = memfd_create("module", MFD_CLOEXEC);
+
+	if (sendfile(copy, module->naming_fd, &copied, size) != size || !is_file(module->naming_fd, &module->identity)) {
+		close_fd(&copy);
+		return;
+	}
+	g_clear_pointer(&module->symbols, symbols_close);
+	close_fd(&module->naming_fd);
+	module->naming_fd = copy;
+	module->is_copy = true;
+}
+
+static GArray *one_frame(struct frame frame)
+{
+	return g_array_append_val(frames_new(), frame);
+}
+
+static GArray *name_address(struct module *module, uint64_t address)
+{
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&module->naming);
+	bool intact = module->is_copy || is_file(module->naming_fd, &module->identity);
+
+	if (intact && !module->symbols)
+		module->symbols = symbols_open(module->naming_fd, module->path);
+
+	GArray *frames = intact ? symbols_frames_at(module->symbols, address) : one_frame((struct frame){ 0 });
+
+	array_for_each(struct frame, frame, frames) {
+		frame->module = g_strdup(module->path);
+		frame->offset = address;
+	}
+	return frames;
+}
+
+GArray *modules_frames_at(struct modules *modules, uint64_t frame)
+{
+	g_mutex_lock(&modules->lock);
+	struct module *module = g_hash_table_lookup(modules->by_id, GSIZE_TO_POINTER(frame >> FRAME_ADDRESS_BITS));
+	g_mutex_unlock(&modules->lock);
+
+	if (module)
+		return name_address(module, frame & ((1ull << FRAME_ADDRESS_BITS) - 1));
+	return one_frame(frame == FRAME_CUT ? (struct frame){ .cut = true } : (struct frame){ .offset = frame });
+}

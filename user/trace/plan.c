@@ -1,0 +1,265 @@
+#include "trace/plan.h"
+
+#include <string.h>
+
+#include "binary/names.h"
+#include "binary/probe_site.h"
+#include "trace/packs.h"
+
+#define MAX_IMPORTS_FOLLOWED 64
+#define COOKIE_ALLOCATOR 0
+#define COOKIE_TAIL_CALL 1
+
+struct planner {
+	struct probe *probes;
+	guint probes_used;
+	GArray *marks;
+	GHashTable *pack;   /* by name */
+	GHashTable *plans;  /* by module */
+	GPtrArray *imports; /* that probed functions end by jumping to, so that their exits are probed too */
+};
+
+static void plan_destroy(void *data)
+{
+	struct plan *plan = data;
+
+	g_array_unref(plan->sites);
+	g_hash_table_unref(plan->probes);
+	g_hash_table_unref(plan->entries);
+	g_free(plan->problem);
+	g_free(plan);
+}
+
+struct planner *planner_create(struct probe *shared_probes, GArray *marks)
+{
+	struct planner *planner = g_new0(struct planner, 1);
+
+	planner->probes = shared_probes;
+	planner->marks = marks;
+	planner->pack = g_hash_table_new(g_str_hash, g_str_equal);
+	planner->plans = g_hash_table_new_full(NULL, NULL, NULL, plan_destroy);
+	planner->imports = g_ptr_array_new_with_free_func(g_free);
+	for (const struct pack_function *function = pack_functions; function->name; function++)
+		g_hash_table_insert(planner->pack, (void *)function->name, (void *)function);
+	return planner;
+}
+
+void planner_destroy(struct planner *planner)
+{
+	g_hash_table_unref(planner->pack);
+	g_hash_table_unref(planner->plans);
+	g_ptr_array_unref(planner->imports);
+	g_free(planner);
+}
+
+static void note_problem(struct plan *plan, const char *function, const char *why)
+{
+	if (!plan->problem)
+		plan->problem = g_strdup_printf("%s in %s %s", function, plan->module->path, why);
+}
+
+static void add_site(struct plan *plan, uint64_t address, uint32_t cookie, bool at_return)
+{
+	struct site site = { elf_file_offset(plan->module->elf, address), cookie, at_return };
+
+	g_array_append_val(plan->sites, site);
+}
+
+/* Past the limit, the last probe takes the writes and is never armed. */
+static struct probe *probe_at(struct plan *plan, uint64_t address)
+{
+	struct planner *planner = plan->planner;
+	struct probe *probe = g_hash_table_lookup(plan->probes, GSIZE_TO_POINTER(address));
+
+	if (probe)
+		return probe;
+	probe = &planner->probes[planner->probes_used];
+	if (planner->probes_used == MAX_PROBES - 1) {
+		note_problem(plan, "a function", "is past the limit of " G_STRINGIFY(MAX_PROBES) " probes");
+		return probe;
+	}
+	probe->flags = elf_file_is_executable(plan->module->elf) ? 0 : PROBE_IN_LIBRARY;
+	add_site(plan, address, planner->probes_used++, false);
+	g_hash_table_insert(plan->probes, GSIZE_TO_POINTER(address), probe);
+	return probe;
+}
+
+static struct code_flow *flow_of(const struct plan *plan, const char *name, const GElf_Sym *symbol)
+{
+	return code_flow_create(plan->module->elf, (struct code_range){ symbol->st_value, symbol->st_size }, name);
+}
+
+static struct probe *probe_entry(struct plan *plan, const char *name, const struct code_flow *flow, bool with_return)
+{
+	struct probe *probe = g_hash_table_lookup(plan->entries, GSIZE_TO_POINTER(flow->entry));
+	struct probe_site site;
+
+	if (probe)
+		return probe;
+	if (!probe_site_choose(plan->module->elf, flow, with_return, &site)) {
+		note_problem(plan, name, "begins with an instruction that the kernel cannot probe");
+		return NULL;
+	}
+	probe = probe_at(plan, site.address);
+	probe->stack_growth = site.stack_growth;
+	if (with_return)
+		add_site(plan, site.address, COOKIE_ALLOCATOR, true);
+	g_hash_table_insert(plan->entries, GSIZE_TO_POINTER(flow->entry), probe);
+	return probe;
+}
+
+/* A return probe kills the target when an exception passes through it, so the exits are probed instead. */
+static bool probe_exits(struct plan *plan, const struct code_flow *flow)
+{
+	GPtrArray *imports = plan->planner->imports;
+
+	if (!flow->whole)
+		return false;
+	array_for_each(struct function_exit, exit, flow->exits) {
+		struct probe *probe = probe_at(plan, exit->address);
+		uint8_t role = exit->returns ? PROBE_EXIT : PROBE_DEPARTURE;
+
+		if (probe->flags & role)
+			continue;
+		probe->flags |= role;
+		/* Probing the exits of free would slow every call to it. */
+		if (exit->always_leaves && pack_cannot_throw(exit->import))
+			add_site(plan, exit->address, COOKIE_TAIL_CALL, true);
+		else if (exit->import && imports->len < MAX_IMPORTS_FOLLOWED &&
+			 !g_ptr_array_find_with_equal_func(imports, exit->import, g_str_equal, NULL))
+			g_ptr_array_add(imports, g_strdup(exit->import));
+	}
+	return true;
+}
+
+static void probe_exits_or_complain(struct plan *plan, const char *name, const struct code_flow *flow)
+{
+	if (!probe_exits(plan, flow))
+		note_problem(plan, name, "does not decode well enough to find where it returns");
+}
+
+static void plan_pack_function(const char *name, const GElf_Sym *symbol, void *data)
+{
+	struct plan *plan = data;
+	bool may_be_internal = GELF_ST_BIND(symbol->st_info) == STB_LOCAL && !elf_file_is_static(plan->module->elf);
+
+	if (!symbol_is_function(symbol) || may_be_internal)
+		return;
+
+	const struct pack_function *function = g_hash_table_lookup(plan->planner->pack, name);
+
+	if (!function || g_hash_table_contains(plan->entries, GSIZE_TO_POINTER(symbol->st_value)))
+		return;
+
+	enum action action = function->action;
+	g_autoptr(code_flow) flow = flow_of(plan, name, symbol);
+	struct probe *probe = probe_entry(plan, name, flow, action == ACTION_ALLOCATE);
+
+	if (!probe)
+		return;
+	probe->action = action;
+	probe->signature = function->signature;
+	probe->function = function - pack_functions;
+	plan->has_allocator |= action == ACTION_ALLOCATE;
+	plan->has_handles |= function->handle != NULL;
+	if (action == ACTION_MMAP || action == ACTION_MUNMAP || action == ACTION_MREMAP || action == ACTION_SETENV ||
+	    action == ACTION_MAKE_HANDLE)
+		probe_exits_or_complain(plan, name, flow);
+}
+
+static void plan_marked_function(const char *name, const GElf_Sym *symbol, void *data)
+{
+	struct plan *plan = data;
+	GArray *marks = plan->planner->marks;
+
+	for (guint bit = 0; bit < marks->len; bit++) {
+		struct mark *mark = &g_array_index(marks, struct mark, bit);
+
+		if (!symbol_enters(name, mark->symbol) || !mark_applies_to(mark, plan->module))
+			continue;
+
+		g_autoptr(code_flow) flow = flow_of(plan, name, symbol);
+		struct probe *probe = probe_entry(plan, name, flow, false);
+
+		mark->found = plan->has_markers = true;
+		if (probe)
+			*(mark->after ? &probe->marks_after : &probe->marks_on) |= 1u << bit;
+		if (mark->after)
+			probe_exits_or_complain(plan, name, flow);
+	}
+}
+
+static void plan_marks(struct plan *plan)
+{
+	g_autoptr(GArray) notes = elf_file_mark_sites(plan->module->elf);
+
+	array_for_each(uint64_t, address, notes) {
+		if (probe_site_is_mark(plan->module->elf, *address)) {
+			probe_at(plan, *address)->action = ACTION_MARK;
+			plan->has_markers = true;
+		}
+	}
+	array_for_each(struct mark, mark, plan->planner->marks) {
+		if (mark_applies_to(mark, plan->module)) {
+			g_autoptr(symbols) symbols = symbols_open(plan->module->fd, plan->module->path);
+
+			symbols_visit(symbols, plan_marked_function, plan);
+			break;
+		}
+	}
+}
+
+static struct plan *plan_create(struct planner *planner, struct module *module)
+{
+	struct plan *plan = g_new0(struct plan, 1);
+
+	plan->planner = planner;
+	plan->module = module;
+	plan->sites = array_new(sizeof(struct site), NULL);
+	plan->probes = g_hash_table_new(NULL, NULL);
+	plan->entries = g_hash_table_new(NULL, NULL);
+	g_hash_table_insert(planner->plans, module, plan);
+
+	elf_file_visit_symbols(module->elf, SHT_DYNSYM, plan_pack_function, plan);
+	if (elf_file_is_executable(module->elf))
+		elf_file_visit_symbols(module->elf, SHT_SYMTAB, plan_pack_function, plan);
+	plan_marks(plan);
+	return plan;
+}
+
+static void plan_import(const char *name, const GElf_Sym *symbol, void *data)
+{
+	struct plan *plan = data;
+	GPtrArray *imports = plan->planner->imports;
+
+	for (guint i = plan->imports_followed; i < imports->len && symbol_is_function(symbol); i++) {
+		if (!strcmp(name, g_ptr_array_index(imports, i))) {
+			g_autoptr(code_flow) flow = flow_of(plan, name, symbol);
+
+			probe_exits(plan, flow); /* if it cannot, the jump to it still counts as a departure */
+		}
+	}
+}
+
+GPtrArray *planner_plan(struct planner *planner, const GPtrArray *modules)
+{
+	GPtrArray *plans = g_ptr_array_new();
+	guint known;
+
+	for (guint i = 0; i < modules->len; i++) {
+		struct module *module = g_ptr_array_index(modules, i);
+
+		g_ptr_array_add(plans, g_hash_table_lookup(planner->plans, module) ?: plan_create(planner, module));
+	}
+	do {
+		known = planner->imports->len;
+		for (guint i = 0; i < plans->len; i++) {
+			struct plan *plan = g_ptr_array_index(plans, i);
+
+			if (plan->imports_followed < known)
+				elf_file_visit_symbols(plan->module->elf, SHT_DYNSYM, plan_import, plan);
+			plan->imports_followed = known;
+		}
+	} while (known < planner->imports->len);
+	return plans;
+}

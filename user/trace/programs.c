@@ -1,0 +1,197 @@
+#include "trace/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "skeleton.h"
+#include "trace/links.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define BUFFER_BYTES_PER_CHANGE 32
+#define BATCH 4096
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	return level == LIBBPF_WARN && g_getenv("HEAPDELTA_DEBUG") ? vfprintf(stderr, format, arguments) : 0;
+}
+
+static size_t map_size(const struct bpf_map *map)
+{
+	return (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
+}
+
+static void *share(const struct bpf_map *map)
+{
+	void *memory = mmap(NULL, map_size(map), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static bool explain_failure(int cause, GError **error)
+{
+	if (cause == EPERM || (cause == EACCES && geteuid()))
+		return fail(error, "no right to load BPF programs: add --sudo or run as root, in a container with --privileged");
+	if (cause == ENOMEM || cause == E2BIG)
+		return fail(error, "the kernel has no memory for the BPF maps: lower --max-blocks or --buffer");
+	return fail(error,
+		    "the kernel refused the BPF programs (%s): use Linux 6.1 or later with uprobes, and set "
+		    "HEAPDELTA_DEBUG=1 to see why",
+		    g_strerror(cause));
+}
+
+static bool load(struct programs *programs, const struct limits *limits, GError **error)
+{
+	struct skeleton *skeleton = programs->skeleton;
+	struct stat namespace;
+
+	if (stat("/proc/self/ns/pid", &namespace))
+		return fail(error, "cannot read /proc (%s): mount it", g_strerror(errno));
+	skeleton->rodata->pid_namespace = namespace.st_ino;
+	programs->changes_capacity = limits->buffer_bytes / BUFFER_BYTES_PER_CHANGE;
+	bpf_map__set_max_entries(skeleton->maps.blocks, limits->max_blocks);
+	bpf_map__set_max_entries(skeleton->maps.changes_0, programs->changes_capacity);
+	bpf_map__set_max_entries(skeleton->maps.changes_1, programs->changes_capacity);
+	bpf_map__set_max_entries(skeleton->maps.ring, 1u << g_bit_storage(limits->buffer_bytes - 1));
+	programs->multi = links_have_multi();
+	if (programs->multi) {
+		bpf_program__set_expected_attach_type(skeleton->progs.on_site, ATTACH_UPROBE_MULTI);
+		bpf_program__set_expected_attach_type(skeleton->progs.on_return, ATTACH_UPROBE_MULTI);
+	}
+	/* This attaches the tracepoints alone: the uprobes' sections name no target. */
+	if (skeleton__load(skeleton) || skeleton__attach(skeleton))
+		return explain_failure(errno, error);
+	programs->on_site = bpf_program__fd(skeleton->progs.on_site);
+	programs->on_return = bpf_program__fd(skeleton->progs.on_return);
+	programs->images = share(skeleton->maps.images);
+	programs->probes = share(skeleton->maps.probes);
+	programs->control = share(skeleton->maps.control);
+	if (!programs->images || !programs->probes || !programs->control)
+		return explain_failure(errno, error);
+	programs->control->last_module = FIRST_MODULE;
+	return true;
+}
+
+struct programs *programs_load(const struct limits *limits, GError **error)
+{
+	g_autoptr(programs) programs = g_new0(struct programs, 1);
+
+	if (access(KERNEL_BTF, R_OK)) {
+		set_error(error, "the kernel has no BTF at " KERNEL_BTF
+				 ": boot one built with CONFIG_DEBUG_INFO_BTF=y, and in a container mount /sys");
+		return NULL;
+	}
+	libbpf_set_print(print_libbpf);
+	programs->skeleton = skeleton__open();
+	if (!programs->skeleton) {
+		explain_failure(errno, error);
+		return NULL;
+	}
+	return load(programs, limits, error) ? g_steal_pointer(&programs) : NULL;
+}
+
+void programs_destroy(struct programs *programs)
+{
+	if (programs->images)
+		munmap(programs->images, map_size(programs->skeleton->maps.images));
+	if (programs->probes)
+		munmap(programs->probes, map_size(programs->skeleton->maps.probes));
+	if (programs->control)
+		munmap(programs->control, map_size(programs->skeleton->maps.control));
+	skeleton__destroy(programs->skeleton);
+	g_free(programs);
+}
+
+void programs_set_image(struct programs *programs, int pid, uint32_t image)
+{
+	int map = bpf_map__fd(programs->skeleton->maps.processes);
+
+	if (image)
+		bpf_map_update_elem(map, &pid, &image, BPF_ANY);
+	else
+		bpf_map_delete_elem(map, &pid);
+}
+
+bool programs_take_hold(struct programs *programs, int thread, int signal)
+{
+	int map = bpf_map__fd(programs->skeleton->maps.holds), raised;
+
+	return !bpf_map_lookup_elem(map, &thread, &raised) && raised == signal && !bpf_map_delete_elem(map, &thread);
+}
+
+void programs_set_module(struct programs *programs, const struct file_identity *identity, struct module_layout *layout)
+{
+	int map = bpf_map__fd(programs->skeleton->maps.modules);
+	struct module_layout known;
+
+	layout->id = __sync_add_and_fetch(&programs->control->last_module, 1);
+	if (bpf_map_update_elem(map, identity, layout, BPF_NOEXIST) && !bpf_map_lookup_elem(map, identity, &known)) {
+		layout->id = known.id;
+		bpf_map_update_elem(map, identity, layout, BPF_EXIST);
+	}
+}
+
+int programs_ring_fd(const struct programs *programs)
+{
+	return bpf_map__fd(programs->skeleton->maps.ring);
+}
+
+static bool has_writers(struct programs *programs, int side)
+{
+	int cpus = libbpf_num_possible_cpus(), key = 0;
+	g_autofree struct writers *writers = g_new0(struct writers, cpus);
+
+	bpf_map_lookup_elem(bpf_map__fd(programs->skeleton->maps.writers), &key, writers);
+	for (int cpu = 0; cpu < cpus; cpu++)
+		if (writers[cpu].count[side])
+			return true;
+	return false;
+}
+
+int programs_switch_sides(struct programs *programs)
+{
+	int old = (int)__atomic_fetch_xor(&programs->control->side, 1, __ATOMIC_SEQ_CST);
+
+	while (has_writers(programs, old))
+		g_usleep(50);
+	return old;
+}
+
+bool programs_take_changes(struct programs *programs, int side, change_visitor *visit, void *data)
+{
+	int map = bpf_map__fd(side ? programs->skeleton->maps.changes_1 : programs->skeleton->maps.changes_0);
+	g_autofree struct change_key *keys = g_new(struct change_key, BATCH);
+	g_autofree struct change_value *values = g_new(struct change_value, BATCH);
+	uint64_t position = 0;
+	int result = programs->control->changes[side] ? 0 : -ENOENT;
+
+	while (!result) {
+		uint32_t count = BATCH;
+
+		result = bpf_map_lookup_and_delete_batch(map, &position, &position, keys, values, &count, NULL);
+		for (uint32_t i = 0; i < count && (!result || result == -ENOENT); i++)
+			visit(&keys[i], &values[i], data);
+	}
+	programs->control->changes[side] = 0;
+	return result == -ENOENT;
+}
+
+void programs_drop_blocks(struct programs *programs, uint32_t image)
+{
+	int map = bpf_map__fd(programs->skeleton->maps.blocks);
+	g_autofree struct block_key *keys = g_new(struct block_key, BATCH);
+	g_autofree struct block *values = g_new(struct block, BATCH);
+	uint64_t position = 0;
+
+	for (int result = 0; !result;) {
+		uint32_t count = BATCH, doomed = 0;
+
+		result = bpf_map_lookup_batch(map, &position, &position, keys, values, &count, NULL);
+		for (uint32_t i = 0; i < count && (!result || result == -ENOENT); i++)
+			if (keys[i].image == image)
+				keys[doomed++] = keys[i];
+		bpf_map_delete_batch(map, keys, &doomed, NULL);
+	}
+}

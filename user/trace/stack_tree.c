@@ -1,0 +1,82 @@
+#include "trace/stack_tree.h"
+
+#define NODES_PER_CHUNK 4096
+
+/* The caller's hash follows from these two. */
+struct node {
+	uint64_t stack, frame;
+	int64_t id;
+};
+
+struct stack_tree {
+	GHashTable *nodes; /* a set */
+	GPtrArray *chunks;
+	guint count;
+	int64_t last_id;
+};
+
+static struct node *find(const struct stack_tree *tree, uint64_t stack)
+{
+	return g_hash_table_lookup(tree->nodes, &stack);
+}
+
+static struct node *add(struct stack_tree *tree, uint64_t stack, uint64_t frame)
+{
+	struct node *node = find(tree, stack);
+
+	if (node)
+		return node;
+	if (tree->count % NODES_PER_CHUNK == 0)
+		g_ptr_array_add(tree->chunks, g_new0(struct node, NODES_PER_CHUNK));
+	node = (struct node *)g_ptr_array_index(tree->chunks, tree->chunks->len - 1) + tree->count++ % NODES_PER_CHUNK;
+	node->stack = stack;
+	node->frame = frame;
+	g_hash_table_add(tree->nodes, node);
+	return node;
+}
+
+struct stack_tree *stack_tree_create(void)
+{
+	struct stack_tree *tree = g_new0(struct stack_tree, 1);
+
+	tree->nodes = g_hash_table_new(g_int64_hash, g_int64_equal);
+	tree->chunks = g_ptr_array_new_with_free_func(g_free);
+	return tree;
+}
+
+void stack_tree_destroy(struct stack_tree *tree)
+{
+	g_hash_table_unref(tree->nodes);
+	g_ptr_array_unref(tree->chunks);
+	g_free(tree);
+}
+
+void stack_tree_add(struct stack_tree *tree, const struct stack_event *event, size_t size)
+{
+	size_t frames = (size - offsetof(struct stack_event, frames)) / sizeof(*event->frames);
+	uint64_t stack = event->stack;
+
+	for (size_t i = 0; i < frames; i++) {
+		add(tree, stack, event->frames[i]);
+		stack = stack_pop(stack, event->frames[i]);
+	}
+}
+
+int64_t stack_tree_id(struct stack_tree *tree, uint64_t stack, GArray *rows)
+{
+	g_autoptr(GPtrArray) missing = g_ptr_array_new();
+	struct node *node = find(tree, stack) ?: add(tree, stack_push(0, FRAME_CUT), FRAME_CUT);
+
+	for (; node && !node->id && missing->len <= MAX_FRAMES; node = find(tree, stack_pop(node->stack, node->frame)))
+		g_ptr_array_add(missing, node);
+
+	int64_t caller = node ? node->id : 0;
+
+	for (guint i = missing->len; i-- > 0;) {
+		node = g_ptr_array_index(missing, i);
+		node->id = ++tree->last_id;
+		g_array_append_val(rows, ((struct stack_row){ node->id, caller, node->frame }));
+		caller = node->id;
+	}
+	return caller;
+}

@@ -1,0 +1,21 @@
+/* Every stack that the BPF programs have sent, by its hash. Only those that a record needs reach the capture. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/cleanup.h"
+#include "shared.h"
+
+struct stack_row {
+	int64_t id, caller;
+	uint64_t frame;
+};
+
+struct stack_tree;
+
+struct stack_tree *stack_tree_create(void);
+void stack_tree_destroy(struct stack_tree *tree);
+void stack_tree_add(struct stack_tree *tree, const struct stack_event *event, size_t size);
+
+/* A stack's id in the capture. Adds the rows that the capture still lacks, callers first. A lost stack is cut. */
+int64_t stack_tree_id(struct stack_tree *tree, uint64_t stack, GArray *rows);

@@ -1,0 +1,349 @@
+#include "trace/tracee.h"
+
+#include <errno.h>
+#include <linux/seccomp.h>
+
+#include "target/proc.h"
+#include "target/seccomp.h"
+#include "trace/links.h"
+#include "trace/packs.h"
+
+struct tracee {
+	struct tracer *tracer;
+	int pid;
+	bool held;
+
+	/* Probes outlast an exec. */
+	uint32_t links_id;
+	GArray *links;
+	GHashTable *armed; /* how many of each plan's sites */
+	bool without_return_probes;
+
+	struct image *image;
+	struct module *executable;
+	GPtrArray *mapped; /* modules, at the last look */
+	uint32_t unheld_loads;
+	bool has_allocator;
+};
+
+#define warn(tracee, ...) collector_warn((tracee)->tracer->collector, (tracee)->image, __VA_ARGS__)
+
+struct tracee *tracee_create(struct tracer *tracer, int pid, bool held)
+{
+	struct tracee *tracee = g_new0(struct tracee, 1);
+
+	tracee->tracer = tracer;
+	tracee->pid = pid;
+	tracee->held = held;
+	tracee->links = array_new(sizeof(int), NULL);
+	tracee->armed = g_hash_table_new(NULL, NULL);
+	tracee->mapped = g_ptr_array_new();
+	return tracee;
+}
+
+static void end_image(struct tracee *tracee)
+{
+	if (!tracee->image->epochs) /* arming it failed */
+		tracee_mark(tracee, SOURCE_START);
+	tracee_mark(tracee, SOURCE_END);
+	if (!tracee->has_allocator)
+		warn(tracee, "no-allocator", true,
+		     "no malloc was found, so the heap was not seen: trace a build that is dynamically linked, or not "
+		     "stripped");
+	collector_remove_image(tracee->tracer->collector, g_steal_pointer(&tracee->image));
+}
+
+void tracee_destroy(struct tracee *tracee)
+{
+	if (tracee->image)
+		end_image(tracee);
+	programs_set_image(tracee->tracer->programs, tracee->pid, 0);
+	links_close(tracee->links);
+	g_array_unref(tracee->links);
+	g_hash_table_unref(tracee->armed);
+	g_ptr_array_unref(tracee->mapped);
+	g_free(tracee);
+}
+
+/* Without its return, an allocation cannot be counted. */
+static bool is_wanted(const struct tracee *tracee, const struct site *site)
+{
+	const struct probe *probe = &tracee->tracer->programs->probes[site->cookie];
+
+	if (!tracee->without_return_probes)
+		return true;
+	return !site->at_return && (probe->action != ACTION_ALLOCATE || probe->marks_on || probe->marks_after);
+}
+
+static int attach_sites(struct tracee *tracee, const struct plan *plan, guint first, bool at_return)
+{
+	const struct programs *programs = tracee->tracer->programs;
+	g_autoptr(GArray) offsets = array_new(sizeof(uint64_t), NULL);
+	g_autoptr(GArray) cookies = array_new(sizeof(uint64_t), NULL);
+	struct link_request request = {
+		.program = at_return ? programs->on_return : programs->on_site,
+		.file = plan->module->fd,
+		.pid = tracee->pid,
+		.multi = programs->multi,
+		.at_return = at_return,
+		.offsets = offsets,
+		.cookies = cookies,
+	};
+
+	for (guint i = first; i < plan->sites->len; i++) {
+		const struct site *site = &g_array_index(plan->sites, struct site, i);
+		uint64_t cookie = (uint64_t)tracee->links_id << 32 | site->cookie;
+
+		if (site->at_return == at_return && is_wanted(tracee, site)) {
+			g_array_append_val(offsets, site->file_offset);
+			g_array_append_val(cookies, cookie);
+		}
+	}
+	return links_attach(&request, tracee->links);
+}
+
+static void warn_of_late_probes(struct tracee *tracee, const struct plan *plan)
+{
+	bool may_have_lost = plan->has_allocator || plan->has_markers;
+
+	if (may_have_lost || plan->has_handles)
+		warn(tracee, may_have_lost ? "library-late" : "handles-late", may_have_lost,
+		     "%s was probed a moment after it was loaded, so its first calls may be missing: %s",
+		     plan->module->path,
+		     tracee->held ? "load it from a thread that does not block both SIGWINCH and SIGURG" :
+				    "use `run`, or attach once it is loaded");
+}
+
+static bool arm(struct tracee *tracee, const struct plan *plan, GError **error)
+{
+	void *count;
+	bool is_new = !g_hash_table_lookup_extended(tracee->armed, plan, NULL, &count);
+	guint first = is_new ? 0 : GPOINTER_TO_UINT(count);
+
+	g_hash_table_insert(tracee->armed, (void *)plan, GUINT_TO_POINTER(plan->sites->len));
+
+	/* Returns first, so that no entry is seen without its return. */
+	int cause = attach_sites(tracee, plan, first, true) ?: attach_sites(tracee, plan, first, false);
+
+	if (cause && cause != ESRCH)
+		return fail(error, "cannot probe %s (%s): %s", plan->module->path, g_strerror(cause),
+			    cause == EPERM || cause == EACCES ? "add --sudo or run as root" :
+								"use a kernel built with CONFIG_UPROBE_EVENTS=y");
+	if (is_new && plan->problem)
+		return fail(error, "%s: if it is a marker's function, choose another", plan->problem);
+	if (is_new && tracee->image->unheld_loads != tracee->unheld_loads && tracee->image->counting)
+		warn_of_late_probes(tracee, plan);
+	return true;
+}
+
+static bool find_mapped(struct tracee *tracee, GPtrArray *mapped, GError **error)
+{
+	g_autoptr(GPtrArray) links = proc_code_links(tracee->pid);
+
+	for (guint i = 0; i < links->len; i++) {
+		struct module *module = modules_open(tracee->tracer->modules, g_ptr_array_index(links, i));
+
+		if (!module && errno != ENOENT && errno != ESRCH && errno != EINVAL)
+			return fail(error, "cannot open %s (%s): add --sudo or run as root, with enough open files allowed",
+				    (char *)g_ptr_array_index(links, i), g_strerror(errno));
+		if (module && module->elf && !g_ptr_array_find(mapped, module, NULL))
+			g_ptr_array_add(mapped, module);
+	}
+	return true;
+}
+
+static void note_allocator(struct tracee *tracee, const struct plan *plan)
+{
+	tracee->has_allocator |= plan->has_allocator;
+	if (plan->has_allocator && elf_file_exports_any(plan->module->elf, pack_foreign_allocator_signs))
+		warn(tracee, "other-allocator", true,
+		     "%s replaces malloc, and its operator new and its own functions are not probed: trace the program "
+		     "on libc's allocator",
+		     plan->module->path);
+}
+
+static bool arm_all(struct tracee *tracee, GError **error)
+{
+	g_autoptr(GPtrArray) before = g_steal_pointer(&tracee->mapped);
+	bool armed;
+
+	tracee->mapped = g_ptr_array_new();
+	armed = find_mapped(tracee, tracee->mapped, error);
+	/* A process that has just ended has nothing mapped. */
+	for (guint i = 0; i < before->len && tracee->mapped->len; i++)
+		if (!g_ptr_array_find(tracee->mapped, g_ptr_array_index(before, i), NULL))
+			module_preserve(g_ptr_array_index(before, i));
+
+	g_autoptr(GPtrArray) wanted = g_ptr_array_copy(tracee->mapped, NULL, NULL);
+
+	marks_add_modules(tracee->tracer->marks, wanted);
+
+	g_autoptr(GPtrArray) plans = planner_plan(tracee->tracer->planner, wanted);
+
+	for (guint i = 0; i < plans->len; i++) {
+		const struct plan *plan = g_ptr_array_index(plans, i);
+
+		armed &= arm(tracee, plan, armed ? error : NULL);
+		if (i < tracee->mapped->len && !g_ptr_array_find(before, plan->module, NULL))
+			note_allocator(tracee, plan);
+	}
+	return armed;
+}
+
+bool tracee_refresh(struct tracee *tracee, GError **error)
+{
+	g_autoptr(GError) failure = NULL;
+
+	if (!tracee->image)
+		return true;
+
+	uint32_t unheld_loads = tracee->image->unheld_loads;
+	bool armed = arm_all(tracee, &failure);
+
+	tracee->unheld_loads = unheld_loads;
+	/* Rules may have been guessed for a file that was not yet described. */
+	__sync_fetch_and_add(&tracee->image->loads, 1);
+	if (!armed) {
+		tracee_record_error(tracee, "probe-failed", failure);
+		g_propagate_error(error, g_steal_pointer(&failure));
+	}
+	return armed;
+}
+
+/* Why a return probe could kill this image, or NULL. */
+static const char *danger_of_return_probes(const struct tracee *tracee)
+{
+	if (elf_file_has_section(tracee->executable->elf, ".go.buildinfo"))
+		return "it is a Go program, and no option changes that";
+	if (proc_status(tracee->pid).seccomp > SECCOMP_MODE_DISABLED && seccomp_sees_return_probes())
+		return "its seccomp filter would see them: update the kernel, or lift the filter";
+	return NULL;
+}
+
+static struct process *describe(const struct tracee *tracee)
+{
+	static const char *const python_mains[] = { "Py_BytesMain", "Py_Main", NULL };
+	const struct elf_file *elf = tracee->executable->elf;
+	g_auto(GStrv) command = proc_command(tracee->pid);
+
+	return process_create(&(struct process){
+		.pid = tracee->pid,
+		.parent_pid = (int)proc_status(tracee->pid).parent_pid,
+		.command = command,
+		.executable = tracee->executable->path,
+		.is_interpreter = elf_file_exports_any(elf, python_mains) || elf_file_imports_any(elf, python_mains),
+		.is_static = elf_file_is_static(elf),
+	});
+}
+
+static bool open_executable(struct tracee *tracee, GError **error)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%d/exe", tracee->pid);
+
+	tracee->executable = modules_open(tracee->tracer->modules, link);
+	if (!tracee->executable && (errno == EACCES || errno == EPERM))
+		return fail(error, "no right to read process %d: add --sudo or run as root", tracee->pid);
+	if (!tracee->executable)
+		return fail(error, "process %d has no program to trace: give one that is alive, with its main thread",
+			    tracee->pid);
+	return tracee->executable->elf ||
+	       fail(error, "%s is not a 64-bit x86 program: trace one that is", tracee->executable->path);
+}
+
+/* Links follow the thread that led the process, and the perf kind is dropped by an exec that raises rights. */
+static bool links_survived_exec(const struct tracee *tracee)
+{
+	return tracee->image && tracee->image->execed == EXEC_BY_LEADER &&
+	       (tracee->tracer->programs->multi || !proc_is_secure_exec(tracee->pid));
+}
+
+static void renew_links(struct tracee *tracee, bool without_return_probes)
+{
+	links_close(tracee->links);
+	if (without_return_probes)
+		links_wait_until_closed();
+	g_hash_table_remove_all(tracee->armed);
+	tracee->links_id = ++tracee->tracer->last_links;
+	tracee->without_return_probes = without_return_probes;
+}
+
+bool tracee_begin_image(struct tracee *tracee, GError **error)
+{
+	struct tracer *tracer = tracee->tracer;
+	bool keeps_links = links_survived_exec(tracee);
+	bool opened = open_executable(tracee, error);
+
+	if (tracee->image) {
+		uint32_t id = tracee->image->id;
+
+		if (!opened)
+			warn(tracee, "exec-untraced", true, "the program that it became by exec could not be traced");
+		end_image(tracee);
+		programs_drop_blocks(tracer->programs, id);
+	}
+	if (!opened)
+		return false;
+
+	const char *danger = danger_of_return_probes(tracee);
+
+	if (!keeps_links || tracee->without_return_probes != (danger != NULL))
+		renew_links(tracee, danger);
+	tracee->image = collector_add_image(tracer->collector, describe(tracee));
+	if (!tracee->image)
+		return fail(error, "too many processes: trace at most %d at once", MAX_IMAGES);
+	tracee->image->held = tracee->held;
+	tracee->image->links = tracee->links_id;
+	tracee->unheld_loads = 0;
+	tracee->has_allocator = false;
+	g_ptr_array_set_size(tracee->mapped, 0);
+	programs_set_image(tracer->programs, tracee->pid, tracee->image->id);
+	if (danger)
+		warn(tracee, "no-return-probes", true, "the heap was not traced, because return probes could kill it: %s",
+		     danger);
+	if (!tracee->held)
+		warn(tracee, "joined-late", false, "attached while it was running: blocks and handles from before are not known");
+
+	bool armed = tracee_refresh(tracee, error);
+
+	/* A library may have come between that look and the arming of the loader's probe. */
+	if (armed && !tracee->held)
+		armed = tracee_refresh(tracee, error);
+	tracee_mark(tracee, SOURCE_START);
+	return armed;
+}
+
+void tracee_catch_up(struct tracee *tracee)
+{
+	if (tracee->image && tracee->image->execed && !tracee->held)
+		tracee_begin_image(tracee, NULL);
+	else if (tracee->image && tracee->image->unheld_loads != tracee->unheld_loads)
+		tracee_refresh(tracee, NULL);
+}
+
+bool tracee_is_loaded(const struct tracee *tracee)
+{
+	return !tracee->image || tracee->has_allocator || elf_file_is_static(tracee->executable->elf);
+}
+
+bool tracee_may_load_more(const struct tracee *tracee)
+{
+	static const char *const loaders[] = { "dlopen", "dlmopen", "execve", "execv",	 "execvp", "execvpe",
+					       "execl",	 "execlp",  "execle", "fexecve", NULL };
+
+	for (guint i = 0; i < tracee->mapped->len; i++)
+		if (elf_file_imports_any(((struct module *)g_ptr_array_index(tracee->mapped, i))->elf, loaders))
+			return true;
+	return false;
+}
+
+void tracee_mark(struct tracee *tracee, enum marker_source source)
+{
+	if (tracee->image && (source != SOURCE_TIMER || tracee->image->counting))
+		collector_mark(tracee->tracer->collector, tracee->image, source);
+}
+
+void tracee_record_error(struct tracee *tracee, const char *code, const GError *error)
+{
+	if (tracee->image)
+		warn(tracee, code, true, "%s", error->message);
+}
