@@ -51,7 +51,7 @@ struct probe {
 	__u16 function; /* its row in the packs */
 	__u8 action;
 	__u8 flags;
-};
+} __attribute__((aligned(8))); /* as the kernel spaces an array's values */
 
 /* Every way to fall short. user/trace/warnings.c has the words for each. */
 enum counter {

@@ -4,10 +4,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum trait { TRAIT_KNOWN = 1, TRAIT_OWN = 2, TRAIT_HAS_FILE = 4, TRAIT_PAST_ALLOCATOR = 8 };
+
 struct origins {
 	const struct process *process;
 	char *const *own;
 	GHashTable *by_stack;
+	GHashTable *traits; /* by frame */
 	GHashTable *frames; /* the first that was seen at each place */
 };
 
@@ -46,15 +49,13 @@ static bool matches(const char *const *globs, const char *text)
 static bool path_matches(const char *const *globs, const char *path)
 {
 	/* A glob may leave out the leading directories. */
-	for (const char *rest = path; rest; rest = strchr(rest + 1, '/'))
-		if (matches(globs, rest) || (*rest == '/' && matches(globs, rest + 1)))
+	for (const char *slash = path; slash && (slash = strchr(slash, '/')); slash++)
+		if (matches(globs, slash + 1))
 			return true;
-		else if (!*rest)
-			break;
-	return false;
+	return matches(globs, path);
 }
 
-static bool is_own(const struct origins *origins, const struct frame *frame, bool needs_file)
+static bool is_own(const struct origins *origins, const struct frame *frame)
 {
 	const char *const *globs = (const char *const *)origins->own;
 	const struct process *process = origins->process;
@@ -66,25 +67,29 @@ static bool is_own(const struct origins *origins, const struct frame *frame, boo
 		return false;
 	if (frame->file)
 		return !matches(system_headers, frame->file);
-	return !needs_file && !matches(system_functions, frame->function) &&
+	return !matches(system_functions, frame->function) &&
 	       !(process->is_static && matches(static_libc_functions, frame->function));
 }
 
-/* Returns the number of frames if there is none. */
-static guint innermost_own(const struct origins *origins, const GPtrArray *frames, bool needs_file)
+/* Matching globs is slow, and a frame is on thousands of stacks. */
+static unsigned traits_of(struct origins *origins, const struct frame *frame)
 {
-	guint i = 0;
+	unsigned traits = GPOINTER_TO_UINT(g_hash_table_lookup(origins->traits, frame));
 
-	while (i < frames->len && !is_own(origins, g_ptr_array_index(frames, i), needs_file))
-		i++;
-	return i;
+	if (!traits) {
+		traits = TRAIT_KNOWN | (is_own(origins, frame) ? TRAIT_OWN : 0) | (frame->file ? TRAIT_HAS_FILE : 0) |
+			 (matches(allocator_wrappers, frame->function) ? 0 : TRAIT_PAST_ALLOCATOR);
+		g_hash_table_insert(origins->traits, (void *)frame, GUINT_TO_POINTER(traits));
+	}
+	return traits;
 }
 
-static guint first_past_allocator(const GPtrArray *frames)
+/* The position of the first frame with all these traits, or the number of frames. */
+static guint innermost(struct origins *origins, const GPtrArray *frames, unsigned traits)
 {
 	guint i = 0;
 
-	while (i + 1 < frames->len && matches(allocator_wrappers, ((struct frame *)frames->pdata[i])->function))
+	while (i < frames->len && (traits_of(origins, g_ptr_array_index(frames, i)) & traits) != traits)
 		i++;
 	return i;
 }
@@ -103,16 +108,16 @@ static const struct frame *first_at_place(struct origins *origins, const struct 
 static struct origin find_origin(struct origins *origins, const struct stack *stack)
 {
 	g_autoptr(GPtrArray) frames = stack_frames(stack);
+	guint last = frames->len - 1, past = MIN(innermost(origins, frames, TRAIT_PAST_ALLOCATOR), last);
 	/* In a static program, libc is the part without line numbers. */
-	guint own = innermost_own(origins, frames, origins->process->is_static);
-	guint past = first_past_allocator(frames);
+	guint own = origins->process->is_static ? innermost(origins, frames, TRAIT_OWN | TRAIT_HAS_FILE) : frames->len;
 
-	if (own == frames->len)
-		own = innermost_own(origins, frames, false);
+	if (own > last)
+		own = innermost(origins, frames, TRAIT_OWN);
 	/* _start is on every stack of the main thread, and in a stripped program has no name to tell it by. */
-	if (own == frames->len || (own && own == frames->len - 1 && !((struct frame *)frames->pdata[own])->function))
-		return (struct origin){ .frame = first_at_place(origins, frames->pdata[past]) };
-	return (struct origin){ first_at_place(origins, frames->pdata[own]), true,
+	if (own > last || (own == last && !((struct frame *)frames->pdata[own])->function))
+		return (struct origin){ first_at_place(origins, frames->pdata[past]), past };
+	return (struct origin){ first_at_place(origins, frames->pdata[own]), own,
 				own > past ? frames->pdata[own - 1] : NULL };
 }
 
@@ -123,6 +128,7 @@ struct origins *origins_create(const struct process *process, char *const *own)
 	origins->process = process;
 	origins->own = own;
 	origins->by_stack = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	origins->traits = g_hash_table_new(NULL, NULL);
 	origins->frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return origins;
 }
@@ -130,6 +136,7 @@ struct origins *origins_create(const struct process *process, char *const *own)
 void origins_destroy(struct origins *origins)
 {
 	g_hash_table_unref(origins->by_stack);
+	g_hash_table_unref(origins->traits);
 	g_hash_table_unref(origins->frames);
 	g_free(origins);
 }

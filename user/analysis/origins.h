@@ -1,4 +1,4 @@
-/* Finds the frame that a stack is grouped by: the innermost of the user's own code. */
+/* Finds the frame that a stack is grouped by: the innermost of the user's own code, or else its first past the allocator. */
 #pragma once
 
 #include "model/process.h"
@@ -6,7 +6,7 @@
 
 struct origin {
 	const struct frame *frame; /* the same pointer for the same function, file and line */
-	bool own;		   /* otherwise the stack has no such frame, and this is its first past the allocator */
+	guint position; /* in this stack */
 	const struct frame *callee; /* what the own frame was calling, unless that is the allocator */
 };
 

@@ -1,10 +1,5 @@
 #include "analysis/span.h"
 
-static uint64_t site_id(const struct change *change)
-{
-	return change->stack * FAMILIES + change->family;
-}
-
 static struct figures *figures_for(GHashTable *sites, const struct window *window, const struct change *change)
 {
 	uint64_t id = site_id(change);
@@ -88,7 +83,7 @@ static void find_groups(struct span *span, const struct window *window)
 
 		if (!group) {
 			group = g_new(struct group, 1);
-			*group = (struct group){ .frame = origin->frame, .own = origin->own, .sites = g_ptr_array_new() };
+			*group = (struct group){ .frame = origin->frame, .sites = g_ptr_array_new() };
 			g_hash_table_insert(groups, (void *)origin->frame, group);
 			g_ptr_array_add(span->groups, group);
 		}
@@ -133,19 +128,4 @@ void span_destroy(struct span *span)
 	g_ptr_array_unref(span->sites);
 	g_ptr_array_unref(span->groups);
 	g_free(span);
-}
-
-GHashTable *span_deltas(const struct window *window, guint from, guint to)
-{
-	GHashTable *deltas = g_hash_table_new(NULL, NULL);
-
-	for (guint interval = from; interval < to; interval++) {
-		for (const GSList *item = window->happened[interval]; item; item = item->next) {
-			const struct change *change = item->data;
-			void *id = GSIZE_TO_POINTER(site_id(change));
-
-			g_hash_table_insert(deltas, id, (void *)((intptr_t)g_hash_table_lookup(deltas, id) + change->bytes));
-		}
-	}
-	return deltas;
 }

@@ -18,7 +18,6 @@ struct span_site {
 struct group {
 	struct figures figures;
 	const struct frame *frame;
-	bool own;
 	GPtrArray *sites;
 };
 
@@ -34,8 +33,10 @@ struct span *span_measure(const struct window *window, guint from, guint to);
 void span_destroy(struct span *span);
 DESTROYED_BY(span, span_destroy)
 
-/* The delta of each site, by id, and nothing else: for going through many spans. Values are in the pointers. */
-GHashTable *span_deltas(const struct window *window, guint from, guint to);
+static inline uint64_t site_id(const struct change *change)
+{
+	return change->stack * FAMILIES + change->family;
+}
 
 static inline const struct stack *site_stack(const struct window *window, uint64_t id)
 {

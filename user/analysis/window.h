@@ -3,6 +3,8 @@
 
 #include "store/capture.h"
 
+#define TOP_DEFAULT G_MININT
+
 /* What the user chose. NULL and 0 are the defaults. */
 struct selection {
 	char *from, *to;
@@ -10,7 +12,7 @@ struct selection {
 	unsigned families;
 	GStrv own;
 	char *rounds;
-	int top; /* 0 is all */
+	int top; /* 0 is all, and TOP_DEFAULT is the format's choice */
 };
 
 struct window {

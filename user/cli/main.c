@@ -1,4 +1,3 @@
-#include <locale.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -25,7 +24,6 @@ static void print_usage(FILE *out)
 
 int main(int argc, char **argv)
 {
-	setlocale(LC_CTYPE, "C.UTF-8"); /* for GLib's messages and help */
 	if (argc < 2) {
 		print_usage(stderr);
 		return STATUS_FAILED;

@@ -1,8 +1,6 @@
 #include "cli/options.h"
 
-#include <string.h>
-
-#define DEFAULT_TOP 10
+#include <locale.h>
 
 void view_options_clear(struct view_options *options)
 {
@@ -22,7 +20,7 @@ void view_options_add(struct view_options *options, GOptionContext *context)
 		{ "family", 0, 0, G_OPTION_ARG_FILENAME, &options->families, "Count heap, mmap or, by default, both",
 		  "NAME[,NAME]" },
 		{ "top", 0, 0, G_OPTION_ARG_INT, &selection->top,
-		  "Show N sites and groups for each span (" G_STRINGIFY(DEFAULT_TOP) "); 0 is all", "N" },
+		  "Show N sites and groups for each span; 0 is all", "N" },
 		{ "own", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &selection->own,
 		  "Group by lines in these files or modules, not the executable's", "GLOB" },
 		{ "rounds", 0, 0, G_OPTION_ARG_FILENAME, &selection->rounds,
@@ -30,7 +28,7 @@ void view_options_add(struct view_options *options, GOptionContext *context)
 		{ NULL },
 	};
 
-	selection->top = DEFAULT_TOP;
+	selection->top = TOP_DEFAULT;
 	g_option_context_add_main_entries(context, entries, NULL);
 }
 
@@ -47,7 +45,7 @@ bool view_options_finish(struct view_options *options, GError **error)
 	}
 	if (!options->selection.families)
 		options->selection.families = ALL_FAMILIES;
-	return options->selection.top >= 0 || fail(error, "--top cannot be negative: give a count, or 0 for all");
+	return options->selection.top >= 0 || options->selection.top == TOP_DEFAULT || fail(error, "--top cannot be negative: give a count, or 0 for all");
 }
 
 GStrv options_parse(GOptionContext *context, char **argv, GError **error)
@@ -55,7 +53,13 @@ GStrv options_parse(GOptionContext *context, char **argv, GError **error)
 	g_auto(GStrv) words = g_strdupv(argv);
 	g_autoptr(GError) failure = NULL;
 
-	if (!g_option_context_parse_strv(context, &words, &failure)) {
+	/* GLib's help needs it. Afterwards it would only slow the matching of globs. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+
+	bool parsed = g_option_context_parse_strv(context, &words, &failure);
+
+	setlocale(LC_CTYPE, "C");
+	if (!parsed) {
 		set_error(error, "%s: see `%s --help`", failure->message, g_get_prgname());
 		return NULL;
 	}

@@ -54,6 +54,7 @@ struct process {
 	GStrv command;
 	char *executable;
 	bool is_interpreter, is_static;
+	bool outlived_tracing;
 	int64_t stacks_walked, stacks_cut;
 	GArray *markers, *changes, *handle_changes, *warnings;
 };

@@ -6,6 +6,7 @@
 #include "report/report.h"
 
 #define JSON_FORMAT 1
+#define JSON_TOP 20
 
 struct builder {
 	const struct window *window;
@@ -69,14 +70,14 @@ static json_t *span_json(struct builder *builder, guint from, guint to)
 	json_t *object = json_pack("{so so}", "from", text(process_marker(window->process, from)->label), "to",
 				   text(process_marker(window->process, to)->label));
 
-	for (guint i = 0; i < report_top(window->selection, span->groups->len); i++) {
+	for (guint i = 0; i < report_top(window->selection, JSON_TOP, span->groups->len); i++) {
 		const struct group *group = g_ptr_array_index(span->groups, i);
 
 		json_array_append_new(groups, json_pack("{so sI sI si}", "frame", frame_json(builder, group->frame),
 							"delta_bytes", (json_int_t)group->figures.delta_bytes, "kept_bytes",
 							(json_int_t)group->figures.kept_bytes, "stacks", group->sites->len));
 	}
-	for (guint i = 0; i < report_top(window->selection, span->sites->len); i++) {
+	for (guint i = 0; i < report_top(window->selection, JSON_TOP, span->sites->len); i++) {
 		const struct span_site *site = g_ptr_array_index(span->sites, i);
 		json_t *entry = with_figures(json_pack("{ss}", "family", family_names[site->family]), &site->figures);
 

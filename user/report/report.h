@@ -24,7 +24,9 @@ typedef void report_format(const struct report *report, FILE *out);
 report_format report_text, report_json;
 
 /* How many of a list's first entries --top lets through. */
-static inline guint report_top(const struct selection *selection, guint length)
+static inline guint report_top(const struct selection *selection, guint fallback, guint length)
 {
-	return selection->top ? MIN((guint)selection->top, length) : length;
+	guint top = selection->top == TOP_DEFAULT ? fallback : (guint)selection->top;
+
+	return top ? MIN(top, length) : length;
 }

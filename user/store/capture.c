@@ -87,6 +87,7 @@ static bool read_process(struct reader *r)
 		.is_static = integer(r, 5),
 		.stacks_walked = integer(r, 6),
 		.stacks_cut = integer(r, 7),
+		.outlived_tracing = integer(r, 8),
 	});
 
 	g_ptr_array_add(r->capture->processes, process);
@@ -185,7 +186,7 @@ static const struct table {
 	{ "capture", "finished", "rowid", read_finished },
 	{ "frames", "location, function, file, line, module, offset, inlined, cut", "location, position", read_frame },
 	{ "stacks", "id, caller, location", "id", read_stack },
-	{ "processes", "id, pid, parent_pid, executable, is_interpreter, is_static, stacks_walked, stacks_cut", "id",
+	{ "processes", "id, pid, parent_pid, executable, is_interpreter, is_static, stacks_walked, stacks_cut, outlived_tracing", "id",
 	  read_process },
 	{ "arguments", "process, position, text", "process, position", read_argument },
 	{ "markers",

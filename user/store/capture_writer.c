@@ -153,9 +153,9 @@ void capture_writer_add_process(struct capture_writer *writer, const struct proc
 {
 	int64_t id = process->id;
 
-	store(writer, "REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(process->pid),
+	store(writer, "REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(process->pid),
 	      INT(process->parent_pid), TEXT(process->executable), INT(process->is_interpreter),
-	      INT(process->is_static), INT(process->stacks_walked), INT(process->stacks_cut));
+	      INT(process->is_static), INT(process->stacks_walked), INT(process->stacks_cut), INT(process->outlived_tracing));
 	for (int i = 0; process->command[i]; i++)
 		store(writer, "INSERT OR IGNORE INTO arguments VALUES (?, ?, ?)", INT(id), INT(i),
 		      TEXT(process->command[i]));

@@ -229,7 +229,8 @@ struct image *collector_add_image(struct collector *collector, struct process *d
 void collector_mark(struct collector *collector, struct image *image, enum marker_source source)
 {
 	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->lock);
-	struct proc_status status = proc_status(history_records(slot_of(collector, image)->history)->pid);
+	struct process *process = history_records(slot_of(collector, image)->history);
+	struct proc_status status = proc_status(process->pid);
 	struct cut_event event = {
 		.kind = EVENT_MARKER,
 		.marker = { now_ns(), status.rss_bytes, status.threads, source },
@@ -237,6 +238,7 @@ void collector_mark(struct collector *collector, struct image *image, enum marke
 	};
 
 	add_cut(collector, &event, sizeof(event));
+	process->outlived_tracing |= source == SOURCE_END && image->counting;
 	if (source == SOURCE_START || source == SOURCE_END)
 		__atomic_store_n(&image->counting, source == SOURCE_START, __ATOMIC_SEQ_CST);
 }

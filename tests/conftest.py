@@ -1,0 +1,52 @@
+"""Builds the fixtures, and runs heapdelta on them."""
+
+import hashlib
+import os
+import subprocess
+
+import pytest
+from harness import FIXTURES, ROOT, Tracer
+
+
+def pytest_configure():
+    # Under sudo, heapdelta would run the fixtures as a user who cannot read them.
+    for name in ("SUDO_UID", "SUDO_GID", "SUDO_USER"):
+        os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """build("heap.c", "-static") compiles a fixture, once for each set of flags."""
+    directory = tmp_path_factory.mktemp("fixtures")
+
+    def compile_(source, *flags, compiler=None):
+        source = FIXTURES / source
+        flags = [str(flag) for flag in flags]
+        folder = directory / hashlib.sha1(repr((source, flags, compiler)).encode()).hexdigest()[:8]
+        output = folder / (f"lib{source.stem}.so" if "-shared" in flags else source.stem)
+        if not output.exists():
+            folder.mkdir(exist_ok=True)
+            compiler = compiler or ("g++" if source.suffix == ".cc" else "gcc")
+            usual = ["-O2", "-g", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-pthread", "-Wall", "-Werror"]
+            subprocess.run([compiler, *usual, f"-I{ROOT}/include", source, *flags, "-o", output], check=True)
+        return output
+
+    return compile_
+
+
+@pytest.fixture
+def tracer(tmp_path):
+    if os.geteuid() != 0:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("tracing needs root: run scripts/test")
+    with Tracer(tmp_path) as tracer:
+        yield tracer
+
+
+@pytest.fixture
+def trace(tracer, build):
+    """trace("heap.c", "reallocs") runs a scenario, and gives its window from `begin` to `finish`."""
+
+    def run(source, *arguments, flags=(), options=()):
+        return tracer.run(build(source, *flags), *arguments, options=options).scenario()
+
+    return run

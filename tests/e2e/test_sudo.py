@@ -1,0 +1,78 @@
+"""With the real sudo, as `nobody`, who is given the right in a mount namespace of the test's own."""
+
+import pwd
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import HEAPDELTA, TIMEOUT, Capture, assert_refused
+
+NOBODY = pwd.getpwnam("nobody")
+
+
+@pytest.fixture
+def home(tracer, build):
+    """A folder of nobody's, with heapdelta, and with a fixture in a bin/ that only the caller's PATH has."""
+    home = Path(tracer.enter_context(tempfile.TemporaryDirectory()))
+    (home / "bin").mkdir()
+    (home / "sudoers.d").mkdir()
+    (home / "sudoers.d" / "test").write_text("Defaults !fqdn\nnobody ALL=(ALL) NOPASSWD: ALL\n")
+    shutil.copy(HEAPDELTA, home)
+    shutil.copy(build("heap.c"), home / "bin" / "fixture")
+    shutil.copy(build("markers.c"), home / "bin")
+    shutil.chown(home, NOBODY.pw_uid, NOBODY.pw_gid)
+    return home
+
+
+def as_nobody(home, line, **options):
+    script = 'mount --bind sudoers.d /etc/sudoers.d && exec setpriv --reuid=$1 --regid=$2 --clear-groups sh -c "$3"'
+    return subprocess.run(
+        ["unshare", "--mount", "sh", "-c", script, "sh", str(NOBODY.pw_uid), str(NOBODY.pw_gid), line],
+        cwd=home,
+        env={"PATH": f"{home}/bin:/usr/bin:/bin", "VIRTUAL_ENV": "mine"},
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT,
+        check=False,
+        **options,
+    )
+
+
+@pytest.mark.parametrize("start", ["sudo ./heapdelta run", "./heapdelta run --sudo"])
+def test_command_and_capture_belong_to_the_caller(home, start):
+    result = as_nobody(home, f"{start} -o c.db -- id")
+    assert result.returncode == 0, result.stderr
+    assert result.stdout == as_nobody(home, "id").stdout
+    assert (home / "c.db").stat().st_uid == NOBODY.pw_uid
+    assert as_nobody(home, "./heapdelta report c.db").stdout.startswith("id (pid")
+
+
+def test_sudo_option_leaves_the_command_its_environment_streams_and_status(home):
+    result = as_nobody(home, "./heapdelta run --sudo -o c.db -- env")
+    assert result.stdout == as_nobody(home, "env").stdout
+    result = as_nobody(home, "./heapdelta run --sudo -o c.db -- sh -c 'read x; echo $x >&7; exit 9' 7>&1", input="hi\n")
+    assert (result.returncode, result.stdout) == (9, "hi\n")
+    assert result.stderr.splitlines()[-1] == "heapdelta: the command failed with status 9"
+
+
+def test_command_not_found_under_sudo_points_to_the_option(home):
+    assert_refused(as_nobody(home, "sudo ./heapdelta run -o c.db -- fixture freed_later"), "--sudo", status=127)
+    assert as_nobody(home, "./heapdelta run --sudo -o c.db -- fixture freed_later").returncode == 0
+    assert Capture(home / "c.db").scenario().deltas == [1030, 0, -1000]
+
+
+def test_sudo_option_passes_on_a_refusal(home):
+    assert_refused(as_nobody(home, "./heapdelta run --sudo -o missing/c.db -- echo ran"), "cannot write the capture")
+
+
+def test_attach_with_the_sudo_option(home):
+    result = as_nobody(home, "./heapdelta attach --sudo --duration 10ms -o c.db $$; exit $?")
+    assert result.returncode == 0, result.stderr
+    assert (home / "c.db").stat().st_uid == NOBODY.pw_uid
+
+
+@pytest.mark.parametrize("line", ["./heapdelta run -- echo ran", "./heapdelta attach $$; exit $?"])
+def test_no_rights(home, line):
+    assert_refused(as_nobody(home, line), "no right", "--sudo")

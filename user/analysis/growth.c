@@ -1,0 +1,200 @@
+#include "analysis/growth.h"
+
+#include "analysis/span.h"
+
+/* A site's or a group's delta in one round. Rounds in which it is zero have none. */
+struct step {
+	guint round;
+	int64_t bytes;
+};
+
+/* The latest rounds in which something grew. */
+struct streak {
+	guint first, growing;
+	int64_t bytes;
+};
+
+static void add_step(GHashTable *series, const void *key, guint round, int64_t bytes)
+{
+	GArray *steps = g_hash_table_lookup(series, key);
+
+	if (!steps) {
+		steps = array_new(sizeof(struct step), NULL);
+		g_hash_table_insert(series, (void *)key, steps);
+	}
+	if (!steps->len || g_array_index(steps, struct step, steps->len - 1).round != round)
+		g_array_append_val(steps, ((struct step){ round, 0 }));
+	g_array_index(steps, struct step, steps->len - 1).bytes += bytes;
+}
+
+static const struct frame *group_of(const struct window *window, const void *site)
+{
+	return origin_of(window->origins, site_stack(window, GPOINTER_TO_SIZE(site)))->frame;
+}
+
+static void collect_series(const struct window *window, const struct rounds *rounds, GHashTable *sites, GHashTable *groups)
+{
+	for (guint round = 0; round < rounds_count(rounds); round++) {
+		for (guint i = rounds_marker(rounds, round); i < rounds_marker(rounds, round + 1); i++) {
+			for (const GSList *item = window->happened[i]; item; item = item->next) {
+				const struct change *change = item->data;
+				const void *site = GSIZE_TO_POINTER(site_id(change));
+
+				add_step(sites, site, round, change->bytes);
+				add_step(groups, group_of(window, site), round, change->bytes);
+			}
+		}
+	}
+}
+
+/* Goes back from the last round until too many have been missed. Empty unless that makes the growth steady. */
+static struct streak steady_streak(const GArray *steps, guint rounds, guint may_miss)
+{
+	struct streak streak = { 0 };
+	int64_t bytes = 0;
+
+	for (guint i = steps->len; i-- > 0;) {
+		const struct step *step = &g_array_index(steps, struct step, i);
+		guint growing = streak.growing + (step->bytes > 0);
+
+		if (rounds - step->round - growing > may_miss)
+			break;
+		bytes += step->bytes;
+		if (step->bytes > 0)
+			streak = (struct streak){ step->round, growing, bytes };
+	}
+
+	bool throughout = streak.growing + may_miss >= rounds;
+	bool after_warm_up = streak.growing >= STEADY_ROUNDS && streak.growing * 2 >= rounds;
+
+	return streak.bytes > 0 && (throughout || after_warm_up) ? streak : (struct streak){ 0 };
+}
+
+/* Removes the sites that are not steady, and returns the first round of the largest streak. */
+static guint keep_steady(const struct window *window, guint rounds, GHashTable *sites, GHashTable *groups)
+{
+	g_autoptr(GHashTable) steady_groups = g_hash_table_new(NULL, NULL);
+	struct streak largest = { 0 };
+	GHashTableIter each;
+	void *key, *steps;
+
+	for (int of_sites = 0; of_sites < 2; of_sites++) {
+		g_hash_table_iter_init(&each, of_sites ? sites : groups);
+		while (g_hash_table_iter_next(&each, &key, &steps)) {
+			struct streak streak = steady_streak(steps, rounds, of_sites);
+
+			if (streak.bytes > largest.bytes || (streak.bytes == largest.bytes && streak.first < largest.first))
+				largest = streak;
+			if (!of_sites && streak.growing)
+				g_hash_table_add(steady_groups, key);
+			if (of_sites && !streak.growing && !g_hash_table_contains(steady_groups, group_of(window, key)))
+				g_hash_table_iter_remove(&each);
+		}
+	}
+	return largest.first;
+}
+
+static int by_value(const void *a, const void *b)
+{
+	return compare(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+static int64_t median(GArray *values)
+{
+	g_autoptr(GArray) sorted = g_array_copy(values);
+
+	g_array_sort(sorted, by_value);
+	return g_array_index(sorted, int64_t, sorted->len / 2);
+}
+
+static GArray *zeros(guint count)
+{
+	return g_array_set_size(array_new(sizeof(int64_t), NULL), count);
+}
+
+static void group_destroy(void *group)
+{
+	g_array_unref(((struct growing_group *)group)->deltas);
+	g_free(group);
+}
+
+static int largest_first(const void *a, const void *b)
+{
+	const struct growing_group *x = *(struct growing_group *const *)a, *y = *(struct growing_group *const *)b;
+
+	return compare(y->bytes_per_round, x->bytes_per_round) ?: compare(x->heaviest_site, y->heaviest_site);
+}
+
+static void add_site(struct growing_group *group, uint64_t site, const GArray *steps, guint first_round, GArray *totals)
+{
+	int64_t bytes = 0;
+
+	array_for_each(struct step, step, steps) {
+		if (step->round < first_round)
+			continue;
+		g_array_index(group->deltas, int64_t, step->round - first_round) += step->bytes;
+		g_array_index(totals, int64_t, step->round - first_round) += step->bytes;
+		bytes += step->bytes;
+	}
+	group->stacks += bytes > 0;
+	if (!group->heaviest_site || (compare(bytes, group->heaviest_bytes) ?: compare(group->heaviest_site, site)) > 0) {
+		group->heaviest_site = site;
+		group->heaviest_bytes = bytes;
+	}
+}
+
+static void sum_by_group(struct growth *growth, const struct window *window, guint rounds, GHashTable *sites)
+{
+	g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) totals = zeros(rounds - growth->first_round);
+	GHashTableIter each;
+	void *site, *steps;
+
+	g_hash_table_iter_init(&each, sites);
+	while (g_hash_table_iter_next(&each, &site, &steps)) {
+		struct growing_group *group = g_hash_table_lookup(groups, group_of(window, site));
+
+		if (!group) {
+			group = g_new0(struct growing_group, 1);
+			group->deltas = zeros(totals->len);
+			g_hash_table_insert(groups, (void *)group_of(window, site), group);
+			g_ptr_array_add(growth->groups, group);
+		}
+		add_site(group, GPOINTER_TO_SIZE(site), steps, growth->first_round, totals);
+	}
+	for (guint i = 0; i < growth->groups->len; i++) {
+		struct growing_group *group = g_ptr_array_index(growth->groups, i);
+
+		group->bytes_per_round = median(group->deltas);
+	}
+	g_ptr_array_sort(growth->groups, largest_first);
+	growth->bytes_per_round = median(totals);
+}
+
+struct growth *growth_find(const struct window *window, const struct rounds *rounds)
+{
+	g_autoptr(GHashTable) sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	g_autoptr(GHashTable) groups = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+
+	if (rounds_count(rounds) < STEADY_ROUNDS)
+		return NULL;
+	collect_series(window, rounds, sites, groups);
+
+	guint first_round = keep_steady(window, rounds_count(rounds), sites, groups);
+
+	if (!g_hash_table_size(sites))
+		return NULL;
+
+	struct growth *growth = g_new0(struct growth, 1);
+
+	growth->first_round = first_round;
+	growth->groups = g_ptr_array_new_with_free_func(group_destroy);
+	sum_by_group(growth, window, rounds_count(rounds), sites);
+	return growth;
+}
+
+void growth_destroy(struct growth *growth)
+{
+	g_ptr_array_unref(growth->groups);
+	g_free(growth);
+}

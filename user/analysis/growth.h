@@ -1,0 +1,31 @@
+/*
+ * Finds steady growth. A site grows steadily if its delta is above zero in every round but possibly one: in all
+ * the rounds, or after a warm-up in the later half of them. So do the sites of a group that never misses a round,
+ * which catches a leak whose stack differs each time.
+ */
+#pragma once
+
+#include "analysis/origins.h"
+#include "analysis/rounds.h"
+
+#define STEADY_ROUNDS 3 /* the fewest that can show it */
+
+struct growing_group {
+	int64_t bytes_per_round;
+	guint stacks;
+	uint64_t heaviest_site;
+	int64_t heaviest_bytes;
+	GArray *deltas; /* int64_t, for each round from the first */
+};
+
+/* Figures for a round are medians, so a table that doubles once does not move them. */
+struct growth {
+	guint first_round;
+	int64_t bytes_per_round;
+	GPtrArray *groups; /* largest first */
+};
+
+/* NULL if nothing grows steadily. */
+struct growth *growth_find(const struct window *window, const struct rounds *rounds);
+void growth_destroy(struct growth *growth);
+DESTROYED_BY(growth, growth_destroy)

@@ -1,0 +1,62 @@
+#include "analysis/rounds.h"
+
+#include <string.h>
+
+static GArray *markers_of(const struct window *window, const char *source)
+{
+	GArray *numbers = array_new(sizeof(guint), NULL);
+
+	for (guint number = window->from; number <= window->to; number++)
+		if (!g_strcmp0(process_marker(window->process, number)->source, source))
+			g_array_append_val(numbers, number);
+	return numbers;
+}
+
+/* 0 for a source whose one marker makes no round. */
+static int rank(const struct window *window, const char *source)
+{
+	g_autoptr(GArray) markers = markers_of(window, source);
+
+	if (markers->len < 2)
+		return 0;
+	return !strcmp(source, "env") || !strcmp(source, "header") ? 1 : 2;
+}
+
+static const char *only_best(const struct window *window, const GPtrArray *sources)
+{
+	const char *best = NULL;
+	int best_rank = 0;
+
+	for (guint i = 0; i < sources->len; i++) {
+		int source_rank = rank(window, g_ptr_array_index(sources, i));
+
+		if (source_rank >= best_rank)
+			best = source_rank > best_rank ? g_ptr_array_index(sources, i) : NULL;
+		best_rank = MAX(best_rank, source_rank);
+	}
+	return best;
+}
+
+struct rounds *rounds_find(const struct window *window)
+{
+	struct rounds *rounds = g_new(struct rounds, 1);
+
+	rounds->sources = g_ptr_array_new();
+	for (guint number = window->from; number <= window->to; number++) {
+		const char *source = process_marker(window->process, number)->source;
+
+		if (strcmp(source, "start") != 0 && strcmp(source, "end") != 0 &&
+		    !g_ptr_array_find(rounds->sources, source, NULL))
+			g_ptr_array_add(rounds->sources, (void *)source);
+	}
+	rounds->source = window->selection->rounds ?: only_best(window, rounds->sources);
+	rounds->markers = markers_of(window, rounds->source);
+	return rounds;
+}
+
+void rounds_destroy(struct rounds *rounds)
+{
+	g_ptr_array_unref(rounds->sources);
+	g_array_unref(rounds->markers);
+	g_free(rounds);
+}

@@ -1,0 +1,28 @@
+/* Chooses the markers that divide a window into rounds. */
+#pragma once
+
+#include "analysis/window.h"
+
+struct rounds {
+	const char *source; /* NULL if there is none, or more than one to choose from */
+	GPtrArray *sources; /* that have markers in the window */
+	GArray *markers;    /* guint; round N lies between the Nth and the next */
+};
+
+/*
+ * Takes the selection's source if it has one. Otherwise a source that the user asked for on the command line comes
+ * before one that is built into the program.
+ */
+struct rounds *rounds_find(const struct window *window);
+void rounds_destroy(struct rounds *rounds);
+DESTROYED_BY(rounds, rounds_destroy)
+
+static inline guint rounds_count(const struct rounds *rounds)
+{
+	return MAX(rounds->markers->len, 1) - 1;
+}
+
+static inline guint rounds_marker(const struct rounds *rounds, guint index)
+{
+	return g_array_index(rounds->markers, guint, index);
+}

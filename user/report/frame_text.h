@@ -1,0 +1,13 @@
+/* Frames in few enough words for one line. The JSON report has them whole. */
+#pragma once
+
+#include "model/stack.h"
+
+/* Without parameters and template arguments; module+offset where there is no name. */
+char *frame_name(const struct frame *frame);
+
+/* "load (loop.c:12)", or with the module where there is no line. */
+char *frame_text(const struct frame *frame);
+
+/* The callers of the frame at this position, as many as fit on a line; NULL if only start-up code is left. */
+char *callers_text(const struct stack *stack, guint position);
