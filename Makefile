@@ -5,6 +5,8 @@ ARCH := x86_64
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 PYTHON ?= /usr/bin/python3
+TENSORFLOW ?= $(BUILD)/tensorflow
+RUFF ?= build/ruff/bin/ruff
 CFLAGS ?= -O2 -g
 
 PACKAGES := glib-2.0 libbpf libelf libdw sqlite3 jansson
@@ -21,8 +23,13 @@ UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+C_FILES = $(shell find bpf examples include scripts tests user -name '*.[ch]' -o -name '*.cc')
+SHELL_FILES := .ci/run scripts/demo scripts/setup scripts/test
 
-.PHONY: all clean
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env CI=$(CI) HEAPDELTA=$(BUILD)/heapdelta TENSORFLOW=$(TENSORFLOW) \
+	PYTHONDONTWRITEBYTECODE=1
+
+.PHONY: all unit-tests test test-tensorflow bench lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -44,6 +51,48 @@ $(BUILD)/user/trace/programs.o: $(BUILD)/skeleton.h
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(USER_FLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/leaky: examples/leaky.c
+	@mkdir -p $(@D)
+	$(CC) -g $(WARNINGS) $< -o $@
+
+$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(filter-out $(BUILD)/user/cli/%,$(USER_OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+
+unit-tests: $(UNIT_TESTS)
+
+test: all unit-tests
+	set -e; for test in $(UNIT_TESTS); do $$test; done
+	$(AS_ROOT) $(PYTHON) -m pytest -q
+
+test-tensorflow: all
+	TENSORFLOW=$(TENSORFLOW) scripts/setup test tensorflow
+	$(AS_ROOT) $(PYTHON) -m pytest -q tests/tensorflow
+
+bench: all
+	scripts/setup bench
+	$(AS_ROOT) $(PYTHON) scripts/bench.py
+
+# The fixtures leak and fault on purpose, so they are spared the checks that would say so.
+tidy/bpf/%: TIDY_FLAGS = -- $(BPF_FLAGS)
+tidy/user/% tidy/tests/unit/%: TIDY_FLAGS = -- $(USER_FLAGS)
+tidy/examples/% tidy/scripts/% tidy/tests/fixtures/% tidy/tests/tensorflow/%: TIDY_FLAGS = \
+	--checks=-clang-analyzer-*,-bugprone-signal-handler,-bugprone-exception-escape,-bugprone-suspicious-string-compare \
+	-- -D_GNU_SOURCE -Iinclude -isystem $(TENSORFLOW)/include
+
+tidy/%: $(BUILD)/skeleton.h
+	clang-tidy --quiet $* $(TIDY_FLAGS) 2>&1 | { ! grep -v 'warnings* generated'; }
+
+lint: $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES)))
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck $(SHELL_FILES)
+	$(RUFF) check --no-cache
+	$(RUFF) format --no-cache --check
+	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy
+
+format:
+	clang-format -i $(C_FILES)
+	$(RUFF) format --no-cache
 
 clean:
 	rm -rf $(BUILD)

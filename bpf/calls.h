@@ -63,14 +63,19 @@ static __always_inline bool mapping_is_internal(struct thread *t)
 	bool is_stack = t->hit.probe.action == ACTION_MMAP && argument(t, 4) & MAP_STACK;
 
 	return (t->hit.probe.flags & PROBE_IN_LIBRARY || is_stack) && t->walk.depth &&
-	       locate(t, t->hit.pc) == PLACE_MODULE &&
-	       t->walk.frame >> FRAME_ADDRESS_BITS == t->trace.frames[0] >> FRAME_ADDRESS_BITS;
+	       t->hit.probe.module == t->trace.frames[0] >> FRAME_ADDRESS_BITS;
 }
 
 /* mremap may be growing memory that was mapped before tracing began. */
-static __always_inline bool is_anonymous(struct thread *t, __u64 address)
+static __always_inline enum answer is_older_and_anonymous(struct thread *t, __u64 address)
 {
-	return find_vma(t, address) && !t->walk.vma.file && t->walk.vma.flags & VM_ACCESS_FLAGS;
+	const struct image *image = image_by_id(t->image);
+
+	if (!image || image->held)
+		return ANSWER_NO;
+	if (!find_vma(t, address))
+		return ANSWER_UNKNOWN;
+	return !t->walk.vma.file && t->walk.vma.flags & VM_ACCESS_FLAGS;
 }
 
 /* Returns whether the call is now pending. */
@@ -102,7 +107,7 @@ __noinline int call_enter(struct thread *t, __u32 nested)
 		return 0;
 	} else {
 		t->next.stack = action == ACTION_MUNMAP ? 0 : name_stack(t);
-		mapping_enter(t, action == ACTION_MREMAP && is_anonymous(t, argument(t, 1)));
+		mapping_enter(t, action == ACTION_MREMAP ? is_older_and_anonymous(t, argument(t, 1)) : ANSWER_NO);
 	}
 	t->calls[t->pending++ % MAX_CALLS] = t->next;
 	return 1;

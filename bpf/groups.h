@@ -15,7 +15,7 @@ int heap_abandon(struct thread *t);
 int heap_free(struct thread *t);
 
 /* mappings.bpf.c */
-int mapping_enter(struct thread *t, __u32 old_is_anonymous);
+int mapping_enter(struct thread *t, __u32 old_is_anonymous /* an answer */);
 int mapping_return(struct thread *t, __u64 result);
 
 /* handles.bpf.c */
@@ -29,4 +29,5 @@ int markers_for_symbols(__u32 image_id, __u32 marks);
 int marker_end(__u32 image_id, __u32 has_memory);
 
 /* process.bpf.c */
-int loader_changed(__u32 links);
+int loader_hold(struct thread *t);
+int loader_not_held(struct thread *t);

@@ -10,6 +10,10 @@
 #define MAX_PROGRAM_HEADERS 64
 #define MAX_PATH_DEPTH 128
 #define MAX_NAME 256
+#define NEWEST_LIBRARIES 16
+
+/* Offsets in the loader's public structures, from <link.h>. */
+enum { R_DEBUG_MAP = 8, LINK_MAP_DYNAMIC = 16, LINK_MAP_NEXT = 24, LINK_MAP_PREVIOUS = 32 };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -18,6 +22,14 @@ struct {
 	__type(key, struct file_identity);
 	__type(value, struct module_layout);
 } modules SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, MAX_IMAGES * MAX_CODE_RANGES);
+	__type(key, __u32);
+	__type(value, struct code_mapping);
+} code_mappings SEC(".maps");
 
 static long copy_vma(struct task_struct *task, struct vm_area_struct *vma, struct thread_ref *ref)
 {
@@ -41,7 +53,7 @@ static long try_vma(__u32 index, struct vma_search *search)
 	search->error = bpf_find_vma(bpf_get_current_task_btf(), search->address, copy_vma, search, 0);
 	if (search->error != -EBUSY)
 		return 1;
-	/* The helper only tries mmap_lock. A fault on a page that is never mapped waits for it. */
+	/* The helper only tries mmap_lock. A fault on a page that is never mapped waits for a writer that has it. */
 	user_word(PAGE_SIZE);
 	return 0;
 }
@@ -135,9 +147,12 @@ static __always_inline const struct module_layout *known_module(const struct wal
 	return bpf_map_lookup_elem(&modules, &key);
 }
 
-/* Adds the file of walk.vma to the modules, and tells user space where to find it. */
-static __always_inline void discover_module(struct thread *t)
+/* Identifies the file of walk.vma. A new one is added to the modules, and user space is told where to find it. */
+__noinline int know_module(struct thread *t)
 {
+	if (!t)
+		return 0;
+
 	struct walk *w = &t->walk;
 	struct file *file = w->vma.file;
 	struct control *state = array_at(&control, 0);
@@ -147,8 +162,9 @@ static __always_inline void discover_module(struct thread *t)
 		.mount = (void *)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt),
 	};
 
-	if (!state)
-		return;
+	identify_file(file, &w->identity);
+	if (!state || known_module(w))
+		return 0;
 	read_layout(t, file);
 	w->layout.id = __sync_fetch_and_add(&state->last_module, 1) + 1;
 
@@ -156,6 +172,7 @@ static __always_inline void discover_module(struct thread *t)
 	w->names_size = 0;
 	t->module.kind = EVENT_MODULE;
 	t->module.id = w->layout.id;
+	t->module.is_elf = w->layout.segments[0].size != 0;
 	t->module.identity = w->identity;
 	bpf_loop(MAX_PATH_DEPTH, append_name, &path, 0);
 
@@ -163,6 +180,85 @@ static __always_inline void discover_module(struct thread *t)
 
 	if (!bpf_ringbuf_output(&ring, &t->module, size, BPF_RB_FORCE_WAKEUP))
 		add_module();
+	return 0;
+}
+
+static long note_library(__u32 index, struct thread_ref *ref)
+{
+	struct thread *t = ref->thread;
+	struct walk *w = &t->walk;
+
+	if (!w->library || !find_vma(t, user_word(w->library + LINK_MAP_DYNAMIC)) || !w->vma.file)
+		return 1;
+	know_module(t);
+	w->library = user_word(w->library + LINK_MAP_PREVIOUS);
+	return 0;
+}
+
+static long next_library(__u32 index, struct thread_ref *ref)
+{
+	__u64 next = user_word(ref->thread->walk.library + LINK_MAP_NEXT);
+
+	if (next)
+		ref->thread->walk.library = next;
+	return !next;
+}
+
+/* Tells user space of the newest libraries in the loader's list. They may be gone again before it can look. */
+__noinline int discover_libraries(struct thread *t)
+{
+	struct thread_ref ref = { t };
+
+	if (!t || !t->hit.probe.r_debug)
+		return 0;
+	t->walk.library = user_word(t->hit.pc + t->hit.probe.r_debug + R_DEBUG_MAP);
+	bpf_loop(MAX_MODULES, next_library, &ref, 0);
+	bpf_loop(NEWEST_LIBRARIES, note_library, &ref, 0);
+	return 0;
+}
+
+struct range_search {
+	struct thread *thread;
+	__u64 address;
+};
+
+static long bisect_ranges(__u32 index, struct range_search *search)
+{
+	struct walk *w = &search->thread->walk;
+	__u32 middle = (w->low + w->high) / 2;
+	const struct code_mapping *range = array_at(&code_mappings, middle);
+
+	if (!range || w->low >= w->high)
+		return 1;
+	if (search->address < range->start) {
+		w->high = middle;
+	} else if (search->address >= range->end) {
+		w->low = middle + 1;
+	} else {
+		w->file_offset = search->address - range->start + range->file_offset;
+		w->identity = range->identity;
+		return 1;
+	}
+	return 0;
+}
+
+/*
+ * Fills in walk.file_offset and walk.identity from user space's last look, if that still holds. Unlike
+ * find_vma() it needs no lock: while a thread that waits for mmap_lock is not running, every try for it fails.
+ */
+static __always_inline bool find_range(struct thread *t, __u64 address)
+{
+	const volatile struct image *image = image_by_id(t->image);
+	struct range_search search = { t, address };
+	struct walk *w = &t->walk;
+	__u64 loads = image ? image->ranges_loads : 0;
+
+	if (!image || loads != image->loads)
+		return false;
+	w->low = t->image % MAX_IMAGES * MAX_CODE_RANGES;
+	w->high = w->low + image->ranges;
+	bpf_loop(32, bisect_ranges, &search, 0);
+	return w->low < w->high && loads == image->loads;
 }
 
 enum place { PLACE_UNKNOWN, PLACE_NO_MODULE, PLACE_MODULE };
@@ -170,18 +266,20 @@ enum place { PLACE_UNKNOWN, PLACE_NO_MODULE, PLACE_MODULE };
 /* Names the address in walk.frame. For an address in a module, also points walk.cfi at its unwind data. */
 __noinline int locate(struct thread *t, __u64 address)
 {
-	if (!t || !find_vma(t, address) || !(t->walk.vma.flags & VM_EXEC))
+	if (!t)
 		return PLACE_UNKNOWN;
 
 	struct walk *w = &t->walk;
 
 	w->frame = address;
-	if (!w->vma.file)
-		return PLACE_NO_MODULE;
-	w->file_offset = address - w->vma.start + (w->vma.page_offset << PAGE_SHIFT);
-	identify_file(w->vma.file, &w->identity);
-	if (!known_module(w))
-		discover_module(t);
+	if (!find_range(t, address)) {
+		if (!find_vma(t, address) || !(w->vma.flags & VM_EXEC))
+			return PLACE_UNKNOWN;
+		if (!w->vma.file)
+			return PLACE_NO_MODULE;
+		w->file_offset = address - w->vma.start + (w->vma.page_offset << PAGE_SHIFT);
+		know_module(t);
+	}
 
 	const struct module_layout *layout = known_module(w);
 

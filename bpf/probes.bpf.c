@@ -41,6 +41,12 @@ static __always_inline __u64 enter_function(struct thread *t)
 	case ACTION_MARK:
 		marker_with_label(t, SOURCE_HEADER, argument(t, 1));
 		break;
+	case ACTION_LOADER:
+		if (loader_hold(t))
+			break;
+		discover_libraries(t);
+		loader_not_held(t);
+		break;
 	case ACTION_END:
 		marker_end(t->image, true);
 		break;
@@ -57,8 +63,6 @@ int on_site(struct pt_regs *regs)
 
 	if (!probe)
 		return 0;
-	if (probe->action == ACTION_LOADER)
-		loader_changed(cookie >> 32);
 
 	struct thread *t = current_thread();
 

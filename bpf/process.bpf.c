@@ -91,17 +91,22 @@ static __always_inline bool hold_thread(void)
 	return false;
 }
 
-int loader_changed(__u32 links)
+int loader_hold(struct thread *t)
 {
-	__u32 image_id = current_image();
-	struct image *image = image_by_id(image_id);
+	struct image *image = t ? image_by_id(t->image) : NULL;
 
-	if (!image_id || !image || image->links != links)
+	if (!image)
 		return 0;
 	__sync_fetch_and_add(&image->loads, 1);
-	if (image->held && hold_thread())
-		return 0;
-	__sync_fetch_and_add(&image->unheld_loads, 1);
+	return image->held && hold_thread();
+}
+
+int loader_not_held(struct thread *t)
+{
+	struct image *image = t ? image_by_id(t->image) : NULL;
+
+	if (image)
+		__sync_fetch_and_add(&image->unheld_loads, 1);
 	notify_tracer();
 	return 0;
 }

@@ -10,7 +10,7 @@
 #define MAX_PROBES 16384
 #define MAX_SYMBOL_MARKERS 32
 #define MAX_CODE_SEGMENTS 4
-#define ARGUMENTS 6
+#define MAX_CODE_RANGES 1024 /* of one image; code past that is looked up in the kernel */
 
 /* What a probed function does, as far as heapdelta cares. */
 enum action {
@@ -47,6 +47,8 @@ struct probe {
 	__u32 marks_on; /* one bit for each --mark-on and --mark-after */
 	__u32 marks_after;
 	__u32 stack_growth; /* bytes between the stack pointer here and the return address */
+	__u32 module;       /* the id of its file */
+	__s32 r_debug;      /* in the loader, how far from here its list of libraries is */
 	struct signature signature;
 	__u16 function; /* its row in the packs */
 	__u8 action;
@@ -87,6 +89,8 @@ struct image {
 	__u64 epochs; /* trails the clock, whose epoch has only 20 bits */
 	__u64 walks;
 	__u64 loads; /* changes whenever code may have come or gone */
+	__u64 ranges_loads; /* the code ranges hold while this equals `loads` */
+	__u32 ranges;
 	__u32 id;
 	__u32 counting; /* from the start marker to the end marker */
 	__u32 held;	/* the tracer can hold a thread, through ptrace */
@@ -163,6 +167,12 @@ struct file_identity {
 	__u32 inode; /* the low half */
 };
 
+/* A mapping of a file's code, from /proc. Each image's slot has MAX_CODE_RANGES of them, by address. */
+struct code_mapping {
+	__u64 start, end, file_offset;
+	struct file_identity identity;
+};
+
 struct code_segment {
 	__u64 file_offset;
 	__u64 size;
@@ -222,7 +232,8 @@ struct stack_event {
 /* A file that user space had not described. The path comes as names, last first, each ended by a NUL. */
 struct module_event {
 	__u64 kind;
-	__u64 id;
+	__u32 id;
+	__u32 is_elf;
 	struct file_identity identity;
 	char names[MAX_PATH + 256];
 };
@@ -243,13 +254,15 @@ struct marker_details {
 	__u32 source;
 };
 
+enum answer { ANSWER_NO, ANSWER_YES, ANSWER_UNKNOWN };
+
 struct mapping_details {
 	__u64 stack;
 	__u64 old_address, old_size; /* what munmap or mremap takes away */
 	__u64 address, size;	     /* what mmap or mremap puts in place */
 	__u64 call;		     /* the same in a call's two events */
 	__u8 failed;
-	__u8 counted;	/* the new range is the program's own anonymous memory */
+	__u8 counted;	/* whether the new range is the program's own anonymous memory: an answer */
 	__u8 keeps_old; /* MREMAP_DONTUNMAP */
 };
 

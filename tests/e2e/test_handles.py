@@ -25,8 +25,9 @@ def test_handles_are_counted_once_with_the_line_that_made_them(run):
     assert (site["live"], site["frames"][0]["line"]) == (4, line_of("handles.cc", "forgotten"))
     assert counts(capture.report("--from", "round#2", "--to", "round#4").handles["TF_Graph"]) == [2, 2, 0, 0]
 
-    assert "4 TF_Sessions never reached TF_DeleteSession" in capture.stderr
-    assert "1 TF_Graph from start-up had not yet reached TF_DeleteGraph" in capture.stderr
+    text = capture.text("--rounds", "env")
+    assert "4 TF_Sessions never reached TF_DeleteSession" in text
+    assert "1 TF_Graph from start-up had not yet reached TF_DeleteGraph" in text
 
 
 def test_exceptions_are_caught_and_failures_make_no_handle(run):

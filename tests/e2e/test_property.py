@@ -10,6 +10,7 @@ SEEDS = [1, 2, 3]
 def run(tracer, build, mode, seed):
     capture = tracer.run(build("random_calls.c"), mode, seed)
     model, report = json.loads(capture.stdout), capture.scenario()
+    assert not report.warnings
     assert len(model) == len(report.intervals) > 100
     return model, report
 

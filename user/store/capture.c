@@ -12,6 +12,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 struct reader {
 	struct capture *capture;
 	GHashTable *processes; /* by id */
+	bool has_state;
 	sqlite3_stmt *row;
 	struct process *process; /* that the row belongs to */
 };
@@ -170,6 +171,7 @@ static bool read_warning(struct reader *r)
 
 static bool read_finished(struct reader *r)
 {
+	r->has_state = true;
 	r->capture->complete = integer(r, 0);
 	if (!r->capture->complete)
 		warnings_add(r->capture->warnings, "unfinished", true, 1,
@@ -270,7 +272,7 @@ struct capture *capture_read(const char *path, GError **error)
 	if (!open_database(path, &database, error))
 		return NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(tables) && !damaged; i++)
-		if (!read_table(database, &reader, &tables[i]))
+		if (!read_table(database, &reader, &tables[i]) || !reader.has_state)
 			damaged = tables[i].name;
 	for (guint i = 0; i < capture->processes->len && !damaged; i++)
 		if (!((struct process *)g_ptr_array_index(capture->processes, i))->markers->len)

@@ -46,22 +46,27 @@ GStrv proc_command(int pid)
 	return g_strv_builder_end(command);
 }
 
-GPtrArray *proc_code_links(int pid)
+GArray *proc_code_mappings(int pid)
 {
 	size_t size;
 	g_autofree char *maps = read_file(pid, "maps", &size);
-	GPtrArray *links = g_ptr_array_new_with_free_func(g_free);
+	GArray *mappings = g_array_new(false, false, sizeof(struct proc_mapping));
 	char *rest;
 
 	/* START-END rwxp OFFSET DEVICE INODE PATH */
 	for (char *line = strtok_r(maps, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-		guint64 start = g_ascii_strtoull(line, &line, 16);
-		guint64 end = g_ascii_strtoull(line + 1, &line, 16);
+		struct proc_mapping mapping;
 
-		if (line[3] == 'x' && strchr(line, '/'))
-			g_ptr_array_add(links, g_strdup_printf("/proc/%d/map_files/%lx-%lx", pid, start, end));
+		mapping.start = g_ascii_strtoull(line, &line, 16);
+		mapping.end = g_ascii_strtoull(line + 1, &line, 16);
+		if (line[3] != 'x' || !strchr(line, '/'))
+			continue;
+		mapping.file_offset = g_ascii_strtoull(line + strlen(" rwxp"), NULL, 16);
+		g_snprintf(mapping.link, sizeof(mapping.link), "/proc/%d/map_files/%lx-%lx", pid, mapping.start,
+			   mapping.end);
+		g_array_append_val(mappings, mapping);
 	}
-	return links;
+	return mappings;
 }
 
 char *proc_link_path(const char *link)

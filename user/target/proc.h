@@ -19,8 +19,13 @@ struct proc_status proc_status(int pid);
 /* Never NULL. */
 GStrv proc_command(int pid);
 
-/* For each mapping of a file's code, a link that opens the file even if it was deleted or is in a container. */
-GPtrArray *proc_code_links(int pid);
+struct proc_mapping {
+	uint64_t start, end, file_offset;
+	char link[64]; /* opens the file even if it was deleted, or is in a container */
+};
+
+/* The mappings of files' code, by address. */
+GArray *proc_code_mappings(int pid);
 
 /* The path that such a link, or any in /proc, stands for; or NULL. */
 char *proc_link_path(const char *link);

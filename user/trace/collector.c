@@ -205,6 +205,13 @@ int collector_notice_fd(const struct collector *collector)
 	return collector->notices;
 }
 
+void collector_drain(struct collector *collector)
+{
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->lock);
+
+	ring_drain(collector->ring);
+}
+
 struct image *collector_add_image(struct collector *collector, struct process *description)
 {
 	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->lock);
@@ -216,7 +223,7 @@ struct image *collector_add_image(struct collector *collector, struct process *d
 
 		if (slot->history)
 			continue;
-		*image = (struct image){ .id = id };
+		*image = (struct image){ .id = id, .loads = 1 };
 		description->id = id;
 		slot->history = history_create(description, collector->origin_ns);
 		slot->warning_counts = g_hash_table_new(NULL, NULL);

@@ -12,6 +12,9 @@ void collector_destroy(struct collector *collector);
 /* An eventfd that counts when an image has execed, or loaded code without being held. */
 int collector_notice_fd(const struct collector *collector);
 
+/* Returns once all that is in the ring has been read. */
+void collector_drain(struct collector *collector);
+
 /* Gives a new image a slot, and takes over its description. It is not counted yet. NULL if there is no room. */
 struct image *collector_add_image(struct collector *collector, struct process *description);
 

@@ -20,6 +20,7 @@ struct history {
 	GArray *mapped;	  /* the mmap family's live bytes in each of the latest epochs */
 	guint whole_intervals, whole_epochs; /* how many of each were over when this harvest began */
 	struct mappings *mappings;
+	int64_t unknown_remaps;
 	GHashTable *handles;
 };
 
@@ -100,7 +101,9 @@ static void apply_cut(struct history *history, const struct waiting_cut *cut)
 		mappings_begin(history->mappings, &event->mapping);
 		break;
 	case EVENT_MAPPING:
-		mappings_end(history->mappings, &event->mapping, current_interval(history));
+		if (!mappings_end(history->mappings, &event->mapping, current_interval(history)))
+			warnings_add(history->records->warnings, "mremap-unknown", true, ++history->unknown_remaps,
+				     "mremap resized a mapping from before attach, whose kind could not be read: use `run`");
 		break;
 	case EVENT_HANDLE_MADE:
 		handles_made(history->handles, event, current_interval(history));

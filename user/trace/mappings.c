@@ -141,17 +141,17 @@ void mappings_begin(struct mappings *mappings, const struct mapping_details *cal
 		g_hash_table_insert(mappings->leaving, GSIZE_TO_POINTER(call->call), leaving);
 }
 
-void mappings_end(struct mappings *mappings, const struct mapping_details *call, struct interval *interval)
+bool mappings_end(struct mappings *mappings, const struct mapping_details *call, struct interval *interval)
 {
 	GSList *leaving = NULL;
 
 	g_hash_table_steal_extended(mappings->leaving, GSIZE_TO_POINTER(call->call), NULL, (void **)&leaving);
 	if (call->failed) {
 		put_back(mappings, leaving, interval);
-		return;
+		return true;
 	}
 
-	bool counted = call->size && (call->counted || leaving);
+	bool counted = call->size && (call->counted == ANSWER_YES || leaving);
 
 	/* Whatever lay under the new range is gone, whether or not the new one counts. */
 	retire(mappings, take(mappings, call->address, call->size, leaving), interval);
@@ -162,6 +162,7 @@ void mappings_end(struct mappings *mappings, const struct mapping_details *call,
 		put(mappings, call->address, call->address + call->size, mapping);
 		account(mappings, interval, mapping, (int64_t)call->size, 1);
 	}
+	return counted || call->counted != ANSWER_UNKNOWN;
 }
 
 int64_t mappings_live_bytes(const struct mappings *mappings)

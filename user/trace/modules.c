@@ -16,6 +16,7 @@ struct modules {
 	struct programs *programs;
 	GMutex lock;
 	GHashTable *by_identity, *by_id;
+	GPtrArray *discovered;
 };
 
 static guint identity_hash(const void *key)
@@ -77,11 +78,13 @@ struct modules *modules_create(struct programs *programs)
 	modules->programs = programs;
 	modules->by_identity = g_hash_table_new_full(identity_hash, identity_equal, NULL, module_destroy);
 	modules->by_id = g_hash_table_new(NULL, NULL);
+	modules->discovered = g_ptr_array_new();
 	return modules;
 }
 
 void modules_destroy(struct modules *modules)
 {
+	g_ptr_array_unref(modules->discovered);
 	g_hash_table_unref(modules->by_id);
 	g_hash_table_unref(modules->by_identity);
 	g_free(modules);
@@ -133,6 +136,7 @@ struct module *modules_open(struct modules *modules, const char *path)
 	struct module_layout layout = module->elf ? elf_file_layout(module->elf) : (struct module_layout){ 0 };
 
 	programs_set_module(modules->programs, &identity, &layout);
+	module->id = layout.id;
 	give_id(modules, module, layout.id);
 	return module;
 }
@@ -156,6 +160,30 @@ void modules_add_event(struct modules *modules, const struct module_event *event
 	if (module->naming_fd < 0 && is_file(handle, &module->identity))
 		module->naming_fd = open_for_reading(handle, NULL);
 	give_id(modules, module, event->id);
+	g_mutex_lock(&modules->lock);
+	if (event->is_elf)
+		g_ptr_array_add(modules->discovered, module);
+	g_mutex_unlock(&modules->lock);
+}
+
+const struct module *modules_add_discovered(struct modules *modules, GPtrArray *list)
+{
+	const struct module *gone = NULL;
+
+	g_mutex_lock(&modules->lock);
+	g_autoptr(GPtrArray) discovered = g_ptr_array_copy(modules->discovered, NULL, NULL);
+	g_mutex_unlock(&modules->lock);
+
+	for (guint i = 0; i < discovered->len; i++) {
+		struct module *module = g_ptr_array_index(discovered, i);
+		g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", module->naming_fd);
+
+		if (module->fd < 0 && modules_open(modules, link) != module)
+			gone = module;
+		else if (module->elf && is_file(module->fd, &module->identity) && !g_ptr_array_find(list, module, NULL))
+			g_ptr_array_add(list, module);
+	}
+	return gone;
 }
 
 void module_preserve(struct module *module)

@@ -13,6 +13,7 @@ struct module {
 	char *path;
 	/* Set by modules_open(), and for its thread alone. `elf` stays NULL for a file that is not ELF. */
 	int fd;
+	uint32_t id;
 	struct elf_file *elf;
 
 	GMutex naming;
@@ -31,6 +32,9 @@ struct module *modules_open(struct modules *modules, const char *path);
 
 /* Notes a file that the BPF programs met first. */
 void modules_add_event(struct modules *modules, const struct module_event *event, size_t size);
+
+/* Opens the files that the BPF programs have met first, and adds those that are ELF. Returns one that is gone. */
+const struct module *modules_add_discovered(struct modules *modules, GPtrArray *list);
 
 /* For a file that has been unloaded, and so may be overwritten in place: names will come from a copy. */
 void module_preserve(struct module *module);

@@ -78,6 +78,7 @@ static struct probe *probe_at(struct plan *plan, uint64_t address)
 		note_problem(plan, "a function", "is past the limit of " G_STRINGIFY(MAX_PROBES) " probes");
 		return probe;
 	}
+	probe->module = plan->module->id;
 	probe->flags = elf_file_is_executable(plan->module->elf) ? 0 : PROBE_IN_LIBRARY;
 	add_site(plan, address, planner->probes_used++, false);
 	g_hash_table_insert(plan->probes, GSIZE_TO_POINTER(address), probe);
@@ -138,6 +139,22 @@ static void probe_exits_or_complain(struct plan *plan, const char *name, const s
 		note_problem(plan, name, "does not decode well enough to find where it returns");
 }
 
+static void find_r_debug(const char *name, const GElf_Sym *symbol, void *address)
+{
+	if (symbol->st_shndx != SHN_UNDEF && !strcmp(name, "_r_debug"))
+		*(uint64_t *)address = symbol->st_value;
+}
+
+static int32_t distance_to_r_debug(const struct plan *plan, const struct code_flow *loader_hook)
+{
+	struct probe_site site;
+	uint64_t address = 0;
+
+	elf_file_visit_symbols(plan->module->elf, SHT_DYNSYM, find_r_debug, &address);
+	return address && probe_site_choose(plan->module->elf, loader_hook, false, &site) ?
+		       (int32_t)(address - site.address) : 0;
+}
+
 static void plan_pack_function(const char *name, const GElf_Sym *symbol, void *data)
 {
 	struct plan *plan = data;
@@ -160,6 +177,8 @@ static void plan_pack_function(const char *name, const GElf_Sym *symbol, void *d
 	probe->action = action;
 	probe->signature = function->signature;
 	probe->function = function - pack_functions;
+	if (action == ACTION_LOADER)
+		probe->r_debug = distance_to_r_debug(plan, flow);
 	plan->has_allocator |= action == ACTION_ALLOCATE;
 	plan->has_handles |= function->handle != NULL;
 	if (action == ACTION_MMAP || action == ACTION_MUNMAP || action == ACTION_MREMAP || action == ACTION_SETENV ||

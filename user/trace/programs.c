@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -68,7 +69,8 @@ static bool load(struct programs *programs, const struct limits *limits, GError 
 	programs->images = share(skeleton->maps.images);
 	programs->probes = share(skeleton->maps.probes);
 	programs->control = share(skeleton->maps.control);
-	if (!programs->images || !programs->probes || !programs->control)
+	programs->code_mappings = share(skeleton->maps.code_mappings);
+	if (!programs->images || !programs->probes || !programs->control || !programs->code_mappings)
 		return explain_failure(errno, error);
 	programs->control->last_module = FIRST_MODULE;
 	return true;
@@ -100,6 +102,8 @@ void programs_destroy(struct programs *programs)
 		munmap(programs->probes, map_size(programs->skeleton->maps.probes));
 	if (programs->control)
 		munmap(programs->control, map_size(programs->skeleton->maps.control));
+	if (programs->code_mappings)
+		munmap(programs->code_mappings, map_size(programs->skeleton->maps.code_mappings));
 	skeleton__destroy(programs->skeleton);
 	g_free(programs);
 }
@@ -131,6 +135,17 @@ void programs_set_module(struct programs *programs, const struct file_identity *
 		layout->id = known.id;
 		bpf_map_update_elem(map, identity, layout, BPF_EXIST);
 	}
+}
+
+void programs_set_code(struct programs *programs, struct image *image, uint64_t loads, const GArray *mappings)
+{
+	/* The step retires the old ranges, and any rule that was guessed for a file not yet described. */
+	if (__sync_fetch_and_add(&image->loads, 1) != loads || !mappings->len)
+		return;
+	image->ranges = MIN(mappings->len, MAX_CODE_RANGES);
+	memcpy(&programs->code_mappings[(image - programs->images) * MAX_CODE_RANGES], mappings->data,
+	       image->ranges * sizeof(struct code_mapping));
+	__atomic_store_n(&image->ranges_loads, loads + 1, __ATOMIC_RELEASE);
 }
 
 int programs_ring_fd(const struct programs *programs)

@@ -20,6 +20,7 @@ struct programs {
 	struct image *images;
 	struct probe *probes;
 	struct control *control;
+	struct code_mapping *code_mappings;
 	int64_t changes_capacity;
 };
 
@@ -35,6 +36,9 @@ bool programs_take_hold(struct programs *programs, int thread, int signal);
 
 /* Sets the layout's id, to the one that the file already has or to a new one. */
 void programs_set_module(struct programs *programs, const struct file_identity *identity, struct module_layout *layout);
+
+/* Publishes where an image's code is, unless that has changed since its `loads` was read, before the look. */
+void programs_set_code(struct programs *programs, struct image *image, uint64_t loads, const GArray *mappings);
 
 int programs_ring_fd(const struct programs *programs);
 

@@ -46,6 +46,8 @@ static void end_image(struct tracee *tracee)
 	if (!tracee->image->epochs) /* arming it failed */
 		tracee_mark(tracee, SOURCE_START);
 	tracee_mark(tracee, SOURCE_END);
+	if (tracee->image->unheld_loads != tracee->unheld_loads)
+		tracee_refresh(tracee, NULL); /* for its warnings */
 	if (!tracee->has_allocator)
 		warn(tracee, "no-allocator", true,
 		     "no malloc was found, so the heap was not seen: trace a build that is dynamically linked, or not "
@@ -131,25 +133,44 @@ static bool arm(struct tracee *tracee, const struct plan *plan, GError **error)
 								"use a kernel built with CONFIG_UPROBE_EVENTS=y");
 	if (is_new && plan->problem)
 		return fail(error, "%s: if it is a marker's function, choose another", plan->problem);
-	if (is_new && tracee->image->unheld_loads != tracee->unheld_loads && tracee->image->counting)
+	if (is_new && tracee->image->unheld_loads != tracee->unheld_loads && tracee->image->epochs)
 		warn_of_late_probes(tracee, plan);
 	return true;
 }
 
-static bool find_mapped(struct tracee *tracee, GPtrArray *mapped, GError **error)
+static bool find_mapped(struct tracee *tracee, GError **error)
 {
-	g_autoptr(GPtrArray) links = proc_code_links(tracee->pid);
+	uint64_t loads = __atomic_load_n(&tracee->image->loads, __ATOMIC_ACQUIRE);
+	g_autoptr(GArray) mappings = proc_code_mappings(tracee->pid);
+	g_autoptr(GArray) code = array_new(sizeof(struct code_mapping), NULL);
 
-	for (guint i = 0; i < links->len; i++) {
-		struct module *module = modules_open(tracee->tracer->modules, g_ptr_array_index(links, i));
+	array_for_each(struct proc_mapping, mapping, mappings) {
+		struct module *module = modules_open(tracee->tracer->modules, mapping->link);
 
 		if (!module && errno != ENOENT && errno != ESRCH && errno != EINVAL)
 			return fail(error, "cannot open %s (%s): add --sudo or run as root, with enough open files allowed",
-				    (char *)g_ptr_array_index(links, i), g_strerror(errno));
-		if (module && module->elf && !g_ptr_array_find(mapped, module, NULL))
-			g_ptr_array_add(mapped, module);
+				    mapping->link, g_strerror(errno));
+		if (!module || !module->elf)
+			continue;
+		g_array_append_val(code, ((struct code_mapping){ mapping->start, mapping->end, mapping->file_offset,
+								 module->identity }));
+		if (!g_ptr_array_find(tracee->mapped, module, NULL))
+			g_ptr_array_add(tracee->mapped, module);
 	}
+	programs_set_code(tracee->tracer->programs, tracee->image, loads, code);
 	return true;
+}
+
+/* Libraries that were loaded without a hold, and may be gone again. Probes go by file, and are ready next time. */
+static void add_fleeting(struct tracee *tracee, GPtrArray *wanted)
+{
+	collector_drain(tracee->tracer->collector);
+
+	const struct module *gone = modules_add_discovered(tracee->tracer->modules, wanted);
+
+	if (gone)
+		warn(tracee, "library-unread", true,
+		     "%s was loaded, and was gone before its markers and handles could be probed: use `run`", gone->path);
 }
 
 static void note_allocator(struct tracee *tracee, const struct plan *plan)
@@ -168,7 +189,7 @@ static bool arm_all(struct tracee *tracee, GError **error)
 	bool armed;
 
 	tracee->mapped = g_ptr_array_new();
-	armed = find_mapped(tracee, tracee->mapped, error);
+	armed = find_mapped(tracee, error);
 	/* A process that has just ended has nothing mapped. */
 	for (guint i = 0; i < before->len && tracee->mapped->len; i++)
 		if (!g_ptr_array_find(tracee->mapped, g_ptr_array_index(before, i), NULL))
@@ -177,6 +198,8 @@ static bool arm_all(struct tracee *tracee, GError **error)
 	g_autoptr(GPtrArray) wanted = g_ptr_array_copy(tracee->mapped, NULL, NULL);
 
 	marks_add_modules(tracee->tracer->marks, wanted);
+	if (tracee->image->unheld_loads != tracee->unheld_loads)
+		add_fleeting(tracee, wanted);
 
 	g_autoptr(GPtrArray) plans = planner_plan(tracee->tracer->planner, wanted);
 
@@ -201,8 +224,6 @@ bool tracee_refresh(struct tracee *tracee, GError **error)
 	bool armed = arm_all(tracee, &failure);
 
 	tracee->unheld_loads = unheld_loads;
-	/* Rules may have been guessed for a file that was not yet described. */
-	__sync_fetch_and_add(&tracee->image->loads, 1);
 	if (!armed) {
 		tracee_record_error(tracee, "probe-failed", failure);
 		g_propagate_error(error, g_steal_pointer(&failure));
@@ -305,10 +326,12 @@ bool tracee_begin_image(struct tracee *tracee, GError **error)
 
 	bool armed = tracee_refresh(tracee, error);
 
-	/* A library may have come between that look and the arming of the loader's probe. */
-	if (armed && !tracee->held)
-		armed = tracee_refresh(tracee, error);
 	tracee_mark(tracee, SOURCE_START);
+	/* The loader's probe works only from now on, and a library may have come since that look. */
+	if (armed && !tracee->held) {
+		__sync_fetch_and_add(&tracee->image->unheld_loads, 1);
+		armed = tracee_refresh(tracee, error);
+	}
 	return armed;
 }
 
@@ -316,7 +339,7 @@ void tracee_catch_up(struct tracee *tracee)
 {
 	if (tracee->image && tracee->image->execed && !tracee->held)
 		tracee_begin_image(tracee, NULL);
-	else if (tracee->image && tracee->image->unheld_loads != tracee->unheld_loads)
+	else if (tracee->image && tracee->image->counting && tracee->image->unheld_loads != tracee->unheld_loads)
 		tracee_refresh(tracee, NULL);
 }
 

@@ -1,0 +1,110 @@
+"""The main job, on real TensorFlow. The expected bytes come from an independent, preloaded counter."""
+
+import os
+import re
+import signal
+import statistics
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import ROOT, Capture, wait_until
+
+HERE = Path(__file__).parent
+TENSORFLOW = Path(os.environ.get("TENSORFLOW", ROOT / "build" / "tensorflow")).resolve()
+SESSION_BYTES = pytest.approx(705_490, abs=100)
+
+
+@pytest.fixture(scope="module")
+def loop(build, tmp_path_factory):
+    model = tmp_path_factory.mktemp("model")
+    subprocess.run([TENSORFLOW / "bin" / "python", HERE / "make_savedmodel.py", model], check=True)
+    flags = f"-I{TENSORFLOW}/include", f"-L{TENSORFLOW}/lib", f"-Wl,-rpath,{TENSORFLOW}/lib"
+    return build(HERE / "savedmodel_loop.c", *flags, "-ltensorflow", "-ltensorflow_framework"), model
+
+
+@pytest.fixture(autouse=True)
+def quiet(monkeypatch):
+    monkeypatch.setenv("TF_CPP_MIN_LOG_LEVEL", "2")
+
+
+def called_by(function):
+    lines = (HERE / "savedmodel_loop.c").read_text().splitlines()
+    (number,) = (number for number, line in enumerate(lines, 1) if f"= {function}(" in line)
+    return f"{function} called by load_run_dispose (savedmodel_loop.c:{number})"
+
+
+def bytes_per_round(text):
+    return int(re.search(r"about ([\d,]+) bytes stay behind each round", text)[1].replace(",", ""))
+
+
+def assert_sessions_blamed(text, count):
+    assert len(text.splitlines()) <= 24
+    assert bytes_per_round(text) == SESSION_BYTES
+    first = re.search(r"allocated under\n +([\d,]+)  (.*), \d+ stacks", text)
+    assert int(first[1].replace(",", "")) > 705_490 / 2
+    assert first[2] == called_by("TF_LoadSessionFromSavedModel")
+    assert f"{count} TF_Sessions never reached TF_DeleteSession:\n{count:14}  {first[2]}" in text
+    assert "TF_Graph" not in text
+
+
+def assert_clean(text):
+    assert "No steady growth" in text
+    assert "never reached" not in text
+
+
+def test_forgotten_sessions(tracer, loop):
+    capture = tracer.run(*loop, "forget-session", 10, 1)
+    report = capture.report("--from", "iter0", "--to", "iter10", "--top", 1)
+    assert_sessions_blamed(capture.text(), 10)
+    assert capture.text() in capture.stderr
+    assert report.complete
+    assert statistics.median(report.deltas) == SESSION_BYTES
+    assert [report.handles[name]["live"] for name in ("TF_Session", "TF_Graph")] == [10, 0]
+    assert report.process["stacks_cut"] <= report.process["stacks_walked"] / 1000
+
+
+def test_mark_after_needs_no_help_from_the_program(tracer, loop):
+    capture = tracer.run(*loop, "forget-session", 10, 100, options=["--mark-after", "TF_DeleteGraph"])
+    assert_sessions_blamed(capture.text(), 10)
+
+
+def test_forgotten_graphs(tracer, loop):
+    text = tracer.run(*loop, "forget-graph", 5, 1).text()
+    assert bytes_per_round(text) == 185_008
+    assert f"5 TF_Graphs never reached TF_DeleteGraph:\n{5:14}  {called_by('TF_NewGraph')}" in text
+    assert "TF_Session" not in text
+
+
+def test_clean_loop_is_not_accused(tracer, loop):
+    capture = tracer.run(*loop, "clean", 10, 1)
+    assert_clean(capture.text())
+    assert [handle["live"] for handle in capture.report("--top", 1).handles.values()] == [0, 0]
+
+
+def test_attach_finds_the_forgotten_sessions(tracer, loop, tmp_path):
+    target = tracer.spawn(*loop, "forget-session", 10, 1, env={**os.environ, "WL_GATE": f"{tmp_path}/gate"})
+    wait_until((tmp_path / "gate.start.ready").exists)
+    attached = tracer.attach(target.pid)
+    (tmp_path / "gate.start.go").touch()
+    (tmp_path / "gate.end.go").touch()
+    assert_sessions_blamed(tracer.finish(attached).text(), 10)
+    assert target.wait() == 0
+
+
+def test_attach_in_mid_round_does_not_accuse_the_clean_loop(tracer, loop):
+    target = tracer.spawn(*loop, "clean", 10**6, 1, stderr=subprocess.DEVNULL)
+    target.stdout.readline()
+    attached = tracer.attach(target.pid)
+    wait_until(lambda: Capture(tracer.capture).text("--format", "json", "--top", 1).count('"source":"env"') > 8)
+    attached.send_signal(signal.SIGINT)
+    assert_clean(tracer.finish(attached).text())
+    assert target.poll() is None
+
+
+def test_python_loads_the_library_late(tracer):
+    script = "import tensorflow as tf; kept = [tf.compat.v1.Session(graph=tf.Graph()) for _ in range(3)]"
+    report = tracer.run(TENSORFLOW / "bin" / "python", "-c", script).report("--top", 1)
+    assert report.handles["TF_Session"]["live"] == 3
+    assert set(report.warnings) <= {"children-untraced", "stack-cut"}
+    assert report.process["stacks_cut"] <= report.process["stacks_walked"] / 1000
