@@ -4,6 +4,7 @@
 #include "events.h"
 
 #define SENT_BITS 20
+#define FOLD_RUN 16
 
 /* The stacks that user space has. One that is pushed out is merely sent again, so this cannot fill up. */
 struct {
@@ -24,11 +25,19 @@ static __always_inline __u64 frame_at(const struct thread *t, __u64 index)
 	return index <= MAX_FRAMES ? t->trace.frames[index] : 0;
 }
 
-static long fold_frame(__u32 index, struct thread_ref *ref)
+/* Several to a turn of the loop, which costs more than the arithmetic. */
+static long fold_frames(__u32 index, struct thread_ref *ref)
 {
 	struct thread *t = ref->thread;
+	__u64 stack = t->walk.stack, next = (__u64)t->walk.depth - 1 - index * FOLD_RUN;
 
-	t->walk.stack = stack_push(t->walk.stack, frame_at(t, t->walk.depth - 1 - index));
+	for (int i = 0; i < FOLD_RUN; i++, next--) {
+		barrier_var(next);
+		if (next > MAX_FRAMES)
+			break;
+		stack = stack_push(stack, t->trace.frames[next]);
+	}
+	t->walk.stack = stack;
 	return 0;
 }
 
@@ -80,7 +89,7 @@ __noinline __u64 name_stack(struct thread *t)
 		count(t->image, COUNT_STACK_CUT);
 	}
 	w->stack = 0;
-	bpf_loop(w->depth, fold_frame, &ref, 0);
+	bpf_loop((w->depth + FOLD_RUN - 1) / FOLD_RUN, fold_frames, &ref, 0);
 	t->trace.kind = EVENT_STACK;
 	t->trace.stack = w->stack;
 

@@ -1,145 +1,10 @@
-/*
- * Walks a user stack that has no frame pointers. Rules come from the target's own .eh_frame, one address at a
- * time, and are cached.
- */
+/* Walks a user stack that has no frame pointers. */
 #pragma once
 
-#include "modules.h"
+#include "rules.h"
 
-#define cfi_read(cfi, to, size, address) bpf_copy_from_user(to, size, (void *)(address))
-#define cfi_loop(limit, callback, context) bpf_loop(limit, callback, context, 0)
-#define CFI_FUNCTION __noinline
-#include "cfi.h"
-
-#define RULE_LINE_BITS 16
 #define MAX_GUESSED_FRAME (1 << 20)
-#define ENTRY_STACK_SLACK 64
-
-/* check is the key, XORed with the rest, so a torn write reads as a miss and no lock is needed. */
-struct cached_rule {
-	__u64 check;
-	__u64 frame;
-	union cfi_rule rule;
-};
-
-/* Two to a cache line, the newer first. */
-struct rule_line {
-	struct cached_rule ways[2];
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE); /* for its alignment */
-	__uint(max_entries, 1 << RULE_LINE_BITS);
-	__type(key, __u32);
-	__type(value, struct rule_line);
-} rules SEC(".maps");
-
-/* A return address can lie past the end of its function. The byte before it is inside the call. */
-static __always_inline __u64 lookup_address(const struct walk *w)
-{
-	return w->pc - !w->interrupted;
-}
-
-static __always_inline __u64 rule_key(const struct walk *w)
-{
-	return stack_push(w->salt, lookup_address(w));
-}
-
-static __always_inline struct rule_line *rule_line(__u64 key)
-{
-	return array_at(&rules, key >> (64 - RULE_LINE_BITS));
-}
-
-static __always_inline bool take_rule(struct walk *w, const volatile struct cached_rule *cached, __u64 key)
-{
-	__u64 frame = cached->frame, low = cached->rule.words[0], high = cached->rule.words[1];
-
-	w->frame = frame;
-	w->rule.words[0] = low;
-	w->rule.words[1] = high;
-	return (cached->check ^ frame ^ low ^ high) == key;
-}
-
-static __always_inline bool take_cached_rule(struct walk *w)
-{
-	__u64 key = rule_key(w);
-	const struct rule_line *line = rule_line(key);
-
-	return line && (take_rule(w, &line->ways[0], key) || take_rule(w, &line->ways[1], key));
-}
-
-static __always_inline void cache_rule(const struct walk *w)
-{
-	__u64 key = rule_key(w);
-	struct rule_line *line = rule_line(key);
-
-	if (!line)
-		return;
-	line->ways[1] = line->ways[0];
-	line->ways[0].frame = w->frame;
-	line->ways[0].rule = w->rule;
-	line->ways[0].check = key ^ w->frame ^ w->rule.words[0] ^ w->rule.words[1];
-}
-
-/* For code without unwind data. */
-static __always_inline void guess_rule(struct walk *w, bool in_module)
-{
-	struct task_struct *task = current_task();
-
-	w->rule = (union cfi_rule){
-		.cfa_base = CFI_BP,
-		.cfa_offset = 16,
-		.base = { CFI_CFA, CFI_CFA, CFI_UNKNOWN },
-		.offset = { -8, -16 },
-		.flags = CFI_GUESSED,
-	};
-	/* The loader's entry point. */
-	if (BPF_CORE_READ(task, mm, start_stack) - w->sp <= ENTRY_STACK_SLACK)
-		w->rule.base[CFI_COLUMN_RA] = CFI_UNDEFINED;
-	if (!in_module)
-		return;
-	/* No call returns to the start of a function: this address was planted, at the base of a coroutine. */
-	w->cfi.pc = w->pc;
-	if (cfi_find(&w->cfi) && w->cfi.start == w->pc) {
-		w->rule.base[CFI_COLUMN_RA] = CFI_UNDEFINED;
-		w->frame++;
-	}
-}
-
-/* Fills in walk.frame and walk.rule after a cache miss. */
-__noinline int derive_rule(struct thread *t)
-{
-	if (!t)
-		return 0;
-
-	struct walk *w = &t->walk;
-	__u64 pc = true_return_address(w->slot, w->pc);
-
-	if (pc != w->pc) {
-		w->pc = pc;
-		w->interrupted = false;
-		if (take_cached_rule(w))
-			return 1;
-	}
-
-	enum place place = locate(t, lookup_address(w));
-
-	if (place == PLACE_UNKNOWN)
-		return 0;
-	w->cfi.pc = lookup_address(w);
-	if (place == PLACE_MODULE && cfi_find(&w->cfi) && cfi_derive(&w->cfi)) {
-		w->rule = w->cfi.rule;
-		if (w->rule.flags & CFI_SIGNAL) /* not called, but returned to */
-			w->frame += !w->interrupted;
-	} else if (place == PLACE_MODULE && w->cfi.failed) {
-		w->rule = (union cfi_rule){ .cfa_base = CFI_UNKNOWN };
-	} else {
-		guess_rule(w, place == PLACE_MODULE);
-	}
-	cache_rule(w);
-	return 1;
-}
+#define PLAIN_RUN 16 /* the verifier checks each turn of the fast loop apart */
 
 /* Copies from the address to the end of its page: that costs little more than copying one word. */
 __noinline __u64 move_window(struct thread *t, __u64 address)
@@ -158,6 +23,14 @@ __noinline __u64 move_window(struct thread *t, __u64 address)
 	return 1;
 }
 
+static __always_inline __u64 window_word(const struct thread *t, __u64 offset)
+{
+	const __u64 *word = (const __u64 *)&t->window[offset & (PAGE_SIZE - 1)];
+
+	barrier_var(word); /* or clang doubts its alignment, and loads it byte by byte */
+	return *word;
+}
+
 /* Ends the walk, and yields 0, if the word cannot be read. */
 static __always_inline __u64 stack_word(struct thread *t, __u64 address)
 {
@@ -165,7 +38,7 @@ static __always_inline __u64 stack_word(struct thread *t, __u64 address)
 		t->walk.end = WALK_CUT;
 		return 0;
 	}
-	return *(__u64 *)&t->window[(address - t->walk.window_start) & (PAGE_SIZE - 1)];
+	return window_word(t, address - t->walk.window_start);
 }
 
 /* Where the caller's register is saved, or 0 if the rule does not say. */
@@ -180,8 +53,8 @@ static __always_inline __u64 saved_at(const struct walk *w, enum cfi_column colu
 	return 0;
 }
 
-/* The CFA, or 0, for all but the usual rule. */
-__noinline __u64 unusual_cfa(struct thread *t)
+/* 0 if it cannot be known. */
+__noinline __u64 find_cfa(struct thread *t)
 {
 	if (!t)
 		return 0;
@@ -205,8 +78,7 @@ __noinline __u64 unusual_cfa(struct thread *t)
 static __always_inline void apply_rule(struct thread *t)
 {
 	struct walk *w = &t->walk;
-	bool usual = w->rule.cfa_base == CFI_SP && !w->rule.cfa_load;
-	__u64 cfa = usual ? w->sp + w->rule.cfa_offset : unusual_cfa(t);
+	__u64 cfa = find_cfa(t);
 
 	w->slot = saved_at(w, CFI_COLUMN_RA, cfa);
 	if (!cfa || !w->slot) {
@@ -233,16 +105,63 @@ static __always_inline void apply_rule(struct thread *t)
 		w->end = w->rule.flags & (CFI_GUESSED | CFI_SIGNAL) ? WALK_CUT : WALK_COMPLETE;
 }
 
+/*
+ * Takes the frames that need nothing but a plain, cached rule and the window as it is, which is nearly all of them.
+ * It keeps the registers out of memory, and is several times faster than apply_rule(). Returns how many it took.
+ */
+__noinline int take_plain_frames(struct thread *t)
+{
+	if (!t)
+		return 0;
+
+	struct walk *w = &t->walk;
+	__u64 pc = w->pc, sp = w->sp, depth = w->depth;
+	int taken = 0;
+
+	if (depth >= MAX_FRAMES - PLAIN_RUN)
+		return 0;
+#pragma clang loop unroll(disable)
+	for (; taken < PLAIN_RUN; taken++) {
+		union cfi_rule rule;
+		__u64 frame;
+
+		if (!find_rule(rule_key(w->salt, pc - 1), &frame, &rule) || rule.flags != CFI_PLAIN)
+			break;
+
+		__u64 cfa = (rule.cfa_base == CFI_SP ? sp : w->bp) + rule.cfa_offset;
+		__u64 pc_at = cfa - RETURN_ADDRESS_SIZE - w->window_start;
+		__u64 bp_at = cfa + rule.offset[CFI_COLUMN_BP] - w->window_start;
+		__u64 caller = window_word(t, pc_at);
+
+		if (pc_at >= w->window_size || bp_at >= w->window_size || !caller)
+			break;
+		if (rule.offset[CFI_COLUMN_BP])
+			w->bp = window_word(t, bp_at);
+		if (rule.offset[CFI_COLUMN_BX])
+			w->bx_slot = cfa + rule.offset[CFI_COLUMN_BX];
+		t->trace.frames[depth + taken] = frame;
+		pc = caller;
+		sp = cfa;
+	}
+	w->pc = pc;
+	w->sp = sp;
+	w->slot = taken ? sp - RETURN_ADDRESS_SIZE : w->slot;
+	w->depth += taken;
+	return taken;
+}
+
 static long walk_frame(__u32 index, struct thread_ref *ref)
 {
 	struct thread *t = ref->thread;
 	struct walk *w = &t->walk;
 
+	if (!w->watch.slot && !w->interrupted && take_plain_frames(t) == PLAIN_RUN)
+		return 0;
 	if (!take_cached_rule(w) && !derive_rule(t)) {
 		w->end = WALK_CUT;
 		return 1;
 	}
-	if (!index)
+	if (!w->depth)
 		w->first.return_address = w->pc;
 	if (w->slot == w->watch.slot && w->pc == w->watch.return_address) {
 		w->passed_watch = true;
