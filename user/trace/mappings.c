@@ -135,7 +135,7 @@ void mappings_destroy(struct mappings *mappings)
 
 void mappings_begin(struct mappings *mappings, const struct mapping_details *call)
 {
-	GSList *leaving = call->keeps_old ? NULL : take(mappings, call->old_address, call->old_size, NULL);
+	GSList *leaving = take(mappings, call->old_address, call->old_size, NULL);
 
 	if (leaving)
 		g_hash_table_insert(mappings->leaving, GSIZE_TO_POINTER(call->call), leaving);
@@ -153,6 +153,8 @@ bool mappings_end(struct mappings *mappings, const struct mapping_details *call,
 
 	bool counted = call->size && (call->counted == ANSWER_YES || leaving);
 
+	if (call->keeps_old)
+		put_back(mappings, g_steal_pointer(&leaving), interval);
 	/* Whatever lay under the new range is gone, whether or not the new one counts. */
 	retire(mappings, take(mappings, call->address, call->size, leaving), interval);
 	if (counted) {
