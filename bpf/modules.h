@@ -263,12 +263,12 @@ static __always_inline bool find_range(struct thread *t, __u64 address)
 
 enum place { PLACE_UNKNOWN, PLACE_NO_MODULE, PLACE_MODULE };
 
-/* Names the address in walk.frame. For an address in a module, also points walk.cfi at its unwind data. */
-__noinline int locate(struct thread *t, __u64 address)
+/*
+ * Names the address in walk.frame. For an address in a module, also points walk.cfi at its unwind data. Inlined,
+ * because the calls below it already reach the verifier's limit of eight frames.
+ */
+static __always_inline enum place locate(struct thread *t, __u64 address)
 {
-	if (!t)
-		return PLACE_UNKNOWN;
-
 	struct walk *w = &t->walk;
 
 	w->frame = address;

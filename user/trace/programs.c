@@ -35,7 +35,7 @@ static bool explain_failure(int cause, GError **error)
 {
 	if (cause == EPERM || (cause == EACCES && geteuid()))
 		return fail(error, "no right to load BPF programs: add --sudo or run as root, in a container with --privileged");
-	if (cause == ENOMEM || cause == E2BIG)
+	if (cause == ENOMEM)
 		return fail(error, "the kernel has no memory for the BPF maps: lower --max-blocks or --buffer");
 	return fail(error,
 		    "the kernel refused the BPF programs (%s): use Linux 6.1 or later with uprobes, and set "
