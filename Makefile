@@ -29,7 +29,7 @@ SHELL_FILES := .ci/run scripts/demo scripts/setup scripts/test
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env CI=$(CI) HEAPDELTA=$(BUILD)/heapdelta TENSORFLOW=$(TENSORFLOW) \
 	PYTHONDONTWRITEBYTECODE=1
 
-.PHONY: all unit-tests test test-tensorflow bench lint format clean
+.PHONY: all unit-tests test test-tensorflow bench bench-tensorflow lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -65,13 +65,22 @@ test: all unit-tests
 	set -e; for test in $(UNIT_TESTS); do $$test; done
 	$(AS_ROOT) $(PYTHON) -m pytest -q
 
-test-tensorflow: all
-	TENSORFLOW=$(TENSORFLOW) scripts/setup test tensorflow
+$(BUILD)/savedmodel_loop: tests/tensorflow/savedmodel_loop.c tests/tensorflow/make_savedmodel.py scripts/setup
+	TENSORFLOW=$(TENSORFLOW) scripts/setup tensorflow
+	TF_CPP_MIN_LOG_LEVEL=2 $(TENSORFLOW)/bin/python tests/tensorflow/make_savedmodel.py $(BUILD)/savedmodel
+	$(CC) -O2 -g $(WARNINGS) -isystem $(TENSORFLOW)/include $< -L$(TENSORFLOW)/lib \
+		-Wl,-rpath,$(abspath $(TENSORFLOW))/lib -ltensorflow -ltensorflow_framework -o $@
+
+test-tensorflow: all $(BUILD)/savedmodel_loop
+	scripts/setup test
 	$(AS_ROOT) $(PYTHON) -m pytest -q tests/tensorflow
 
 bench: all
 	scripts/setup bench
 	$(AS_ROOT) $(PYTHON) scripts/bench.py
+
+bench-tensorflow: all $(BUILD)/savedmodel_loop
+	$(AS_ROOT) $(PYTHON) scripts/bench_tensorflow.py $(BUILD)/savedmodel_loop $(BUILD)/savedmodel
 
 # The fixtures leak and fault on purpose, so they are spared the checks that would say so.
 tidy/bpf/%: TIDY_FLAGS = -- $(BPF_FLAGS)

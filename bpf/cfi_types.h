@@ -15,7 +15,7 @@ enum cfi_column { CFI_COLUMN_RA, CFI_COLUMN_BP, CFI_COLUMN_BX, CFI_COLUMNS };
 enum cfi_flag {
 	CFI_SIGNAL = 1,	 /* the caller was interrupted, and did not call */
 	CFI_GUESSED = 2, /* the code has no unwind data, and is taken to keep a frame pointer */
-	CFI_PLAIN = 4,   /* the walk's fast loop can apply it */
+	CFI_PLAIN = 4,	 /* the walk's fast loop can apply it */
 };
 
 /* How to get from one instruction to its caller's registers. */

@@ -26,7 +26,7 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, MAX_IMAGES * MAX_CODE_RANGES);
+	__uint(max_entries, MAX_IMAGES *MAX_CODE_RANGES);
 	__type(key, __u32);
 	__type(value, struct code_mapping);
 } code_mappings SEC(".maps");

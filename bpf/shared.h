@@ -47,8 +47,8 @@ struct probe {
 	__u32 marks_on; /* one bit for each --mark-on and --mark-after */
 	__u32 marks_after;
 	__u32 stack_growth; /* bytes between the stack pointer here and the return address */
-	__u32 module;       /* the id of its file */
-	__s32 r_debug;      /* in the loader, how far from here its list of libraries is */
+	__u32 module;	    /* the id of its file */
+	__s32 r_debug;	    /* in the loader, how far from here its list of libraries is */
 	struct signature signature;
 	__u16 function; /* its row in the packs */
 	__u8 action;
@@ -88,7 +88,7 @@ struct image {
 	__u64 clock;
 	__u64 epochs; /* trails the clock, whose epoch has only 20 bits */
 	__u64 walks;
-	__u64 loads; /* changes whenever code may have come or gone */
+	__u64 loads;	    /* changes whenever code may have come or gone */
 	__u64 ranges_loads; /* the code ranges hold while this equals `loads` */
 	__u32 ranges;
 	__u32 id;

@@ -42,7 +42,9 @@ def test_stopped_tracer_loses_nothing_while_there_is_room(tracer, build):
 
 
 def test_full_ring_loses_markers_but_no_bytes(tracer, build):
-    report = assert_incomplete(mark_while_the_tracer_is_stopped(tracer, build, "--buffer", "64k"), "ring-full", "--buffer")
+    report = assert_incomplete(
+        mark_while_the_tracer_is_stopped(tracer, build, "--buffer", "64k"), "ring-full", "--buffer"
+    )
     assert len(report.intervals) - 1 + report.warnings["ring-full"]["count"] == 5000
     assert report.window["delta_bytes"] == 5000 * 8
 
@@ -92,6 +94,12 @@ def test_go_program_gets_no_return_probe(tracer, build, tmp_path):
     program = tmp_path / "go"
     subprocess.run(["objcopy", f"--add-section=.go.buildinfo={__file__}", build("heap.c"), program], check=True)
     assert assert_incomplete(tracer.run(program, "freed_later"), "no-return-probes", "Go").window["delta_bytes"] == 0
+
+
+def test_seccomp_filter_never_kills_the_target(tracer, build):
+    report = tracer.run(build("lives.c"), "execs_under_seccomp", build("heap.c"), "freed_later").report()
+    outcome = report.complete, list(report.warnings), report.window["delta_bytes"]
+    assert outcome in [(True, [], 30), (False, ["no-return-probes"], 0)]  # the kernel decides which
 
 
 def test_allocator_with_its_own_ways_in(tracer, build):

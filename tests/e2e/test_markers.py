@@ -75,7 +75,12 @@ def test_mark_after_waits_for_a_tail_call(trace, number, function, flags):
 
 def test_mark_after_sees_a_return_from_a_cold_part(trace, build):
     assert "returns_from_cold_part.cold" in subprocess.check_output(["nm", build("returns.cc")], text=True)
-    assert trace("returns.cc", "cold_part", options=["--mark-after", "returns_from_cold_part"]).deltas == [10, 15, 15, 5]
+    assert trace("returns.cc", "cold_part", options=["--mark-after", "returns_from_cold_part"]).deltas == [
+        10,
+        15,
+        15,
+        5,
+    ]
 
 
 def test_exception_passes_through_and_places_no_marker(trace):

@@ -35,6 +35,12 @@ def test_rounds_are_chosen_by_the_command_line_or_asked_for(tracer, build):
     assert "--rounds: the sources are header, env" in tracer.run(program, "leaking", 0).stderr
 
 
+def test_launcher_takes_one_line(tracer, build):
+    lines = tracer.run("env", build("heap.c"), "freed_later").text().splitlines()
+    assert lines[0].endswith("bytes until its exec.")
+    assert "freed_later (pid" in lines[2]
+
+
 def test_two_rounds_give_no_verdict(tracer, build):
     text = tracer.run(build("markers.c"), "leaking", 0).text("--rounds", "env", "--to", "round#3")
     assert "Too few rounds" in text

@@ -91,7 +91,9 @@ def test_terminal_and_job_control_work(tracer):
 
 def test_holding_at_dlopen_shows_the_program_no_signal(tracer, build):
     plugin = build("plugin.c", "-shared", "-fPIC")
-    assert tracer.run(build("plugin_host.c"), "watching_signals", plugin, plugin).scenario().delta_under("first") == 2000
+    assert (
+        tracer.run(build("plugin_host.c"), "watching_signals", plugin, plugin).scenario().delta_under("first") == 2000
+    )
 
 
 @pytest.mark.parametrize("scenario", ["execs", "execs_from_thread"])

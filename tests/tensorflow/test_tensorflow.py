@@ -8,19 +8,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ROOT, Capture, wait_until
+from harness import HEAPDELTA, ROOT, Capture, wait_until
 
 HERE = Path(__file__).parent
 TENSORFLOW = Path(os.environ.get("TENSORFLOW", ROOT / "build" / "tensorflow")).resolve()
+LOOP = HEAPDELTA.parent / "savedmodel_loop", HEAPDELTA.parent / "savedmodel"  # from `make test-tensorflow`
 SESSION_BYTES = pytest.approx(705_490, abs=100)
-
-
-@pytest.fixture(scope="module")
-def loop(build, tmp_path_factory):
-    model = tmp_path_factory.mktemp("model")
-    subprocess.run([TENSORFLOW / "bin" / "python", HERE / "make_savedmodel.py", model], check=True)
-    flags = f"-I{TENSORFLOW}/include", f"-L{TENSORFLOW}/lib", f"-Wl,-rpath,{TENSORFLOW}/lib"
-    return build(HERE / "savedmodel_loop.c", *flags, "-ltensorflow", "-ltensorflow_framework"), model
 
 
 @pytest.fixture(autouse=True)
@@ -53,8 +46,8 @@ def assert_clean(text):
     assert "never reached" not in text
 
 
-def test_forgotten_sessions(tracer, loop):
-    capture = tracer.run(*loop, "forget-session", 10, 1)
+def test_forgotten_sessions(tracer):
+    capture = tracer.run(*LOOP, "forget-session", 10, 1)
     report = capture.report("--from", "iter0", "--to", "iter10", "--top", 1)
     assert_sessions_blamed(capture.text(), 10)
     assert capture.text() in capture.stderr
@@ -64,26 +57,26 @@ def test_forgotten_sessions(tracer, loop):
     assert report.process["stacks_cut"] <= report.process["stacks_walked"] / 1000
 
 
-def test_mark_after_needs_no_help_from_the_program(tracer, loop):
-    capture = tracer.run(*loop, "forget-session", 10, 100, options=["--mark-after", "TF_DeleteGraph"])
+def test_mark_after_needs_no_help_from_the_program(tracer):
+    capture = tracer.run(*LOOP, "forget-session", 10, 100, options=["--mark-after", "TF_DeleteGraph"])
     assert_sessions_blamed(capture.text(), 10)
 
 
-def test_forgotten_graphs(tracer, loop):
-    text = tracer.run(*loop, "forget-graph", 5, 1).text()
+def test_forgotten_graphs(tracer):
+    text = tracer.run(*LOOP, "forget-graph", 5, 1).text()
     assert bytes_per_round(text) == 185_008
     assert f"5 TF_Graphs never reached TF_DeleteGraph:\n{5:14}  {called_by('TF_NewGraph')}" in text
     assert "TF_Session" not in text
 
 
-def test_clean_loop_is_not_accused(tracer, loop):
-    capture = tracer.run(*loop, "clean", 10, 1)
+def test_clean_loop_is_not_accused(tracer):
+    capture = tracer.run(*LOOP, "clean", 10, 1)
     assert_clean(capture.text())
     assert [handle["live"] for handle in capture.report("--top", 1).handles.values()] == [0, 0]
 
 
-def test_attach_finds_the_forgotten_sessions(tracer, loop, tmp_path):
-    target = tracer.spawn(*loop, "forget-session", 10, 1, env={**os.environ, "WL_GATE": f"{tmp_path}/gate"})
+def test_attach_finds_the_forgotten_sessions(tracer, tmp_path):
+    target = tracer.spawn(*LOOP, "forget-session", 10, 1, env={**os.environ, "WL_GATE": f"{tmp_path}/gate"})
     wait_until((tmp_path / "gate.start.ready").exists)
     attached = tracer.attach(target.pid)
     (tmp_path / "gate.start.go").touch()
@@ -92,8 +85,8 @@ def test_attach_finds_the_forgotten_sessions(tracer, loop, tmp_path):
     assert target.wait() == 0
 
 
-def test_attach_in_mid_round_does_not_accuse_the_clean_loop(tracer, loop):
-    target = tracer.spawn(*loop, "clean", 10**6, 1, stderr=subprocess.DEVNULL)
+def test_attach_in_mid_round_does_not_accuse_the_clean_loop(tracer):
+    target = tracer.spawn(*LOOP, "clean", 10**6, 1, stderr=subprocess.DEVNULL)
     target.stdout.readline()
     attached = tracer.attach(target.pid)
     wait_until(lambda: Capture(tracer.capture).text("--format", "json", "--top", 1).count('"source":"env"') > 8)

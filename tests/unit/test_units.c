@@ -9,7 +9,7 @@ struct reading {
 static void sizes_read_as_people_type_them(void **state)
 {
 	static const struct reading readings[] = {
-		{ "4096", 4096 },     { "64k", 65536 },	   { "64K", 65536 },	    { "1.5 MiB", 1572864 },
+		{ "4096", 4096 },     { "64k", 65536 },	    { "64K", 65536 },		{ "1.5 MiB", 1572864 },
 		{ "10MB", 10000000 }, { "10mb", 10000000 }, { " 2 G\r\n", 2147483648 }, { "7 Bytes", 7 },
 		{ ".5k", 512 },	      { "0", 0 },
 	};
@@ -24,7 +24,7 @@ static void sizes_read_as_people_type_them(void **state)
 static void times_read_as_people_type_them(void **state)
 {
 	static const struct reading readings[] = {
-		{ "500ms", 500000000 }, { "2m", 120000000000 }, { "1.5 S", 1500000000 },
+		{ "500ms", 500000000 }, { "2m", 120000000000 },	     { "1.5 S", 1500000000 },
 		{ "3", 3000000000 },	{ "1 hour", 3600000000000 },
 	};
 	int64_t value;
@@ -37,8 +37,9 @@ static void times_read_as_people_type_them(void **state)
 
 static void what_is_unclear_is_refused(void **state)
 {
-	static const char *const texts[] = { "", "k", "-1", "1,5", "1.2.3", "1e3", "0x10", "nan", "5 x", "1 2",
-					     "99999999999999999999" };
+	static const char *const texts[] = {
+		"", "k", "-1", "1,5", "1.2.3", "1e3", "0x10", "nan", "5 x", "1 2", "99999999999999999999"
+	};
 	int64_t value;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {

@@ -10,10 +10,10 @@
 
 #define TEST(function) cmocka_unit_test(function)
 
-#define TESTS(...)                                             \
-	int main(void)                                         \
-	{                                                      \
+#define TESTS(...)                                                 \
+	int main(void)                                             \
+	{                                                          \
 		const struct CMUnitTest tests[] = { __VA_ARGS__ }; \
-                                                               \
-		return cmocka_run_group_tests(tests, NULL, NULL); \
+                                                                   \
+		return cmocka_run_group_tests(tests, NULL, NULL);  \
 	}

@@ -32,7 +32,8 @@ static const struct frame *group_of(const struct window *window, const void *sit
 	return origin_of(window->origins, site_stack(window, GPOINTER_TO_SIZE(site)))->frame;
 }
 
-static void collect_series(const struct window *window, const struct rounds *rounds, GHashTable *sites, GHashTable *groups)
+static void collect_series(const struct window *window, const struct rounds *rounds, GHashTable *sites,
+			   GHashTable *groups)
 {
 	for (guint round = 0; round < rounds_count(rounds); round++) {
 		for (guint i = rounds_marker(rounds, round); i < rounds_marker(rounds, round + 1); i++) {
@@ -83,7 +84,8 @@ static guint keep_steady(const struct window *window, guint rounds, GHashTable *
 		while (g_hash_table_iter_next(&each, &key, &steps)) {
 			struct streak streak = steady_streak(steps, rounds, of_sites);
 
-			if (streak.bytes > largest.bytes || (streak.bytes == largest.bytes && streak.first < largest.first))
+			if (streak.bytes > largest.bytes ||
+			    (streak.bytes == largest.bytes && streak.first < largest.first))
 				largest = streak;
 			if (!of_sites && streak.growing)
 				g_hash_table_add(steady_groups, key);
@@ -137,7 +139,8 @@ static void add_site(struct growing_group *group, uint64_t site, const GArray *s
 		bytes += step->bytes;
 	}
 	group->stacks += bytes > 0;
-	if (!group->heaviest_site || (compare(bytes, group->heaviest_bytes) ?: compare(group->heaviest_site, site)) > 0) {
+	if (!group->heaviest_site ||
+	    (compare(bytes, group->heaviest_bytes) ?: compare(group->heaviest_site, site)) > 0) {
 		group->heaviest_site = site;
 		group->heaviest_bytes = bytes;
 	}

@@ -1,12 +1,13 @@
-/* Finds the frame that a stack is grouped by: the innermost of the user's own code, or else its first past the allocator. */
+/* Finds the frame that a stack is grouped by: the innermost of the user's own code, or else its first past the
+ * allocator. */
 #pragma once
 
 #include "model/process.h"
 #include "model/stack.h"
 
 struct origin {
-	const struct frame *frame; /* the same pointer for the same function, file and line */
-	guint position; /* in this stack */
+	const struct frame *frame;  /* the same pointer for the same function, file and line */
+	guint position;		    /* in this stack */
 	const struct frame *callee; /* what the own frame was calling, unless that is the allocator */
 };
 

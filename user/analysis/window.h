@@ -21,7 +21,8 @@ struct window {
 	const struct selection *selection;
 	guint from, to;	     /* markers */
 	int64_t *live_bytes; /* at each marker up to `to` */
-	/* For each interval before `to`, a list of the chosen families' changes that happened in it, or were born in it. */
+	/* For each interval before `to`, a list of the chosen families' changes that happened in it, or were born in
+	 * it. */
 	GSList **happened, **born;
 	struct origins *origins;
 };

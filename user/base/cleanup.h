@@ -14,6 +14,9 @@ static inline void close_fd(int *fd)
 
 #define auto_fd __attribute__((cleanup(close_fd))) int
 
+/* Holds a GMutex until the end of the block. */
+#define LOCK_SCOPE(mutex) G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(mutex)
+
 /* Makes g_autoptr(name) work for a `struct name`. */
 #define DESTROYED_BY(name, destroy) \
 	typedef struct name name;   \

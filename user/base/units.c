@@ -10,8 +10,11 @@ struct unit {
 };
 
 static const struct unit size_units[] = {
-	{ ",b,byte,bytes", 1 }, { "k,ki,kib", 0x1p10 }, { "m,mi,mib", 0x1p20 }, { "g,gi,gib", 0x1p30 },
-	{ "t,ti,tib", 0x1p40 }, { "kb", 1e3 }, { "mb", 1e6 }, { "gb", 1e9 }, { "tb", 1e12 }, { NULL, 0 },
+	{ ",b,byte,bytes", 1 }, { "k,ki,kib", 0x1p10 },
+	{ "m,mi,mib", 0x1p20 }, { "g,gi,gib", 0x1p30 },
+	{ "t,ti,tib", 0x1p40 }, { "kb", 1e3 },
+	{ "mb", 1e6 },		{ "gb", 1e9 },
+	{ "tb", 1e12 },		{ NULL, 0 },
 };
 
 static const struct unit time_units[] = {

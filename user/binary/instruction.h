@@ -4,10 +4,10 @@
 #include "binary/elf_file.h"
 
 enum instruction_kind {
-	INSTRUCTION_PLAIN,	   /* goes on to the next */
-	INSTRUCTION_LANDING,	   /* marks the target of an indirect branch, and does nothing else */
+	INSTRUCTION_PLAIN,   /* goes on to the next */
+	INSTRUCTION_LANDING, /* marks the target of an indirect branch, and does nothing else */
 	INSTRUCTION_PUSH,
-	INSTRUCTION_CALL,	   /* or anything else after which the registers are unknown */
+	INSTRUCTION_CALL, /* or anything else after which the registers are unknown */
 	INSTRUCTION_RETURN,
 	INSTRUCTION_JUMP,	   /* to `target` */
 	INSTRUCTION_BRANCH,	   /* to `target`, or on */

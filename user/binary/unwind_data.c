@@ -22,8 +22,9 @@ static int cfi_read(const struct cfi *cfi, uint8_t *to, size_t size, uint64_t ad
 	return !any;
 }
 
-#define cfi_loop(limit, callback, context) \
-	for (__u32 turn = 0; turn < (limit) && !callback(turn, context); turn++) {}
+#define cfi_loop(limit, callback, context)                                         \
+	for (__u32 turn = 0; turn < (limit) && !callback(turn, context); turn++) { \
+	}
 #define CFI_FUNCTION static
 #include "cfi.h"
 

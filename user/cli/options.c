@@ -19,8 +19,8 @@ void view_options_add(struct view_options *options, GOptionContext *context)
 	const GOptionEntry entries[] = {
 		{ "family", 0, 0, G_OPTION_ARG_FILENAME, &options->families, "Count heap, mmap or, by default, both",
 		  "NAME[,NAME]" },
-		{ "top", 0, 0, G_OPTION_ARG_INT, &selection->top,
-		  "Show N sites and groups for each span; 0 is all", "N" },
+		{ "top", 0, 0, G_OPTION_ARG_INT, &selection->top, "Show N sites and groups for each span; 0 is all",
+		  "N" },
 		{ "own", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &selection->own,
 		  "Group by lines in these files or modules, not the executable's", "GLOB" },
 		{ "rounds", 0, 0, G_OPTION_ARG_FILENAME, &selection->rounds,
@@ -45,7 +45,8 @@ bool view_options_finish(struct view_options *options, GError **error)
 	}
 	if (!options->selection.families)
 		options->selection.families = ALL_FAMILIES;
-	return options->selection.top >= 0 || options->selection.top == TOP_DEFAULT || fail(error, "--top cannot be negative: give a count, or 0 for all");
+	return options->selection.top >= 0 || options->selection.top == TOP_DEFAULT ||
+	       fail(error, "--top cannot be negative: give a count, or 0 for all");
 }
 
 GStrv options_parse(GOptionContext *context, char **argv, GError **error)

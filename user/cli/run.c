@@ -122,7 +122,8 @@ int command_run(char **argv)
 	g_auto(tracing) tracing = { 0 };
 	g_autoptr(GError) error = NULL;
 	g_autofree char *handover = NULL;
-	const GOptionEntry entries[] = { { "raised", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &handover }, { NULL } };
+	const GOptionEntry entries[] = { { "raised", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &handover },
+					 { NULL } };
 	struct caller caller = caller_find();
 	struct run run = { .tracing = &tracing };
 	int front;

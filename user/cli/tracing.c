@@ -53,7 +53,8 @@ bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &tracing->output,
 		  "Write the capture here (heapdelta-NAME-PID.db)", "CAPTURE" },
-		{ "sudo", 0, 0, G_OPTION_ARG_NONE, &tracing->sudo, "Get root's rights through sudo, for the tracer alone" },
+		{ "sudo", 0, 0, G_OPTION_ARG_NONE, &tracing->sudo,
+		  "Get root's rights through sudo, for the tracer alone" },
 		{ "mark-on", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &on, "Place a marker as this function is entered",
 		  "[FILE:]SYMBOL" },
 		{ "mark-after", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &after, "Place a marker as this function returns",
@@ -132,7 +133,8 @@ static void act_on_timers(struct tracing *tracing)
 		for (guint i = 0; i < tracing->tracees->len; i++)
 			tracee_mark(g_ptr_array_index(tracing->tracees, i), SOURCE_TIMER);
 		/* Periods that were slept through get no marker of their own. */
-		tracing->next_marker_ns = now + tracing->period_ns - (now - tracing->next_marker_ns) % tracing->period_ns;
+		tracing->next_marker_ns =
+			now + tracing->period_ns - (now - tracing->next_marker_ns) % tracing->period_ns;
 	}
 	if ((tracing->deadline_ns && now >= tracing->deadline_ns) || recorder_failed(tracing->tracer->recorder))
 		tracing_stop(tracing);

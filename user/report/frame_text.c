@@ -17,8 +17,13 @@ static const char *base_name(const char *path)
 
 static void append_short_name(GString *out, const char *name)
 {
-	static const char *const kept_whole[] = { "(anonymous namespace)", "operator()", "operator<<", "operator<",
-						  "operator>>",		   "operator->", "operator>" };
+	static const char *const kept_whole[] = { "(anonymous namespace)",
+						  "operator()",
+						  "operator<<",
+						  "operator<",
+						  "operator>>",
+						  "operator->",
+						  "operator>" };
 	int depth = 0;
 
 	for (const char *at = name; *at; at++) {

@@ -73,9 +73,10 @@ static json_t *span_json(struct builder *builder, guint from, guint to)
 	for (guint i = 0; i < report_top(window->selection, JSON_TOP, span->groups->len); i++) {
 		const struct group *group = g_ptr_array_index(span->groups, i);
 
-		json_array_append_new(groups, json_pack("{so sI sI si}", "frame", frame_json(builder, group->frame),
-							"delta_bytes", (json_int_t)group->figures.delta_bytes, "kept_bytes",
-							(json_int_t)group->figures.kept_bytes, "stacks", group->sites->len));
+		json_array_append_new(groups,
+				      json_pack("{so sI sI si}", "frame", frame_json(builder, group->frame),
+						"delta_bytes", (json_int_t)group->figures.delta_bytes, "kept_bytes",
+						(json_int_t)group->figures.kept_bytes, "stacks", group->sites->len));
 	}
 	for (guint i = 0; i < report_top(window->selection, JSON_TOP, span->sites->len); i++) {
 		const struct span_site *site = g_ptr_array_index(span->sites, i);
@@ -96,12 +97,11 @@ static json_t *markers_json(const struct window *window)
 	for (guint i = window->from; i <= window->to; i++) {
 		const struct marker *marker = process_marker(window->process, i);
 
-		json_array_append_new(
-			markers, json_pack("{so so sI sI so so}", "label", text(marker->label), "source",
-					   text(marker->source), "time_ns", (json_int_t)marker->time_ns, "live_bytes",
-					   (json_int_t)window->live_bytes[i], "rss_bytes",
-					   integer_if(marker->rss_bytes >= 0, marker->rss_bytes), "threads",
-					   integer_if(marker->threads >= 0, marker->threads)));
+		json_array_append_new(markers, json_pack("{so so sI sI so so}", "label", text(marker->label), "source",
+							 text(marker->source), "time_ns", (json_int_t)marker->time_ns,
+							 "live_bytes", (json_int_t)window->live_bytes[i], "rss_bytes",
+							 integer_if(marker->rss_bytes >= 0, marker->rss_bytes),
+							 "threads", integer_if(marker->threads >= 0, marker->threads)));
 	}
 	return markers;
 }
@@ -115,14 +115,16 @@ static json_t *handles_json(struct builder *builder)
 		json_t *sites = json_array();
 
 		array_for_each(struct handle_site, site, type->sites) {
-			json_t *entry = json_pack("{sI so}", "live", (json_int_t)site->live, "made_by", text(site->maker));
+			json_t *entry =
+				json_pack("{sI so}", "live", (json_int_t)site->live, "made_by", text(site->maker));
 
 			json_array_append_new(sites, with_stack(builder, entry, site->stack));
 		}
-		json_array_append_new(handles, json_pack("{so sI sI sI sI so}", "type", text(type->name), "created",
-							 (json_int_t)type->created, "deleted", (json_int_t)type->deleted,
-							 "live", (json_int_t)(type->created - type->deleted), "misuses",
-							 (json_int_t)type->misuses, "sites", sites));
+		json_array_append_new(handles,
+				      json_pack("{so sI sI sI sI so}", "type", text(type->name), "created",
+						(json_int_t)type->created, "deleted", (json_int_t)type->deleted, "live",
+						(json_int_t)(type->created - type->deleted), "misuses",
+						(json_int_t)type->misuses, "sites", sites));
 	}
 	return handles;
 }

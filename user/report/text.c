@@ -1,8 +1,8 @@
 /* The report for people: what is wrong with the evidence, then the verdict, where it comes from, and the totals. */
+#include "base/text.h"
 #include "analysis/growth.h"
 #include "analysis/live_handles.h"
 #include "analysis/span.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "report/frame_text.h"
 #include "report/report.h"
@@ -76,7 +76,8 @@ static void print_group(const struct page *page, int64_t bytes, const struct sta
 static void print_rest(const struct page *page, int64_t bytes, guint groups)
 {
 	if (groups)
-		line(page, "%14s  in %s more group%s (--top 0 shows all)", grouped(bytes), grouped(groups), plural(groups));
+		line(page, "%14s  in %s more group%s (--top 0 shows all)", grouped(bytes), grouped(groups),
+		     plural(groups));
 }
 
 static void print_steady_growth(const struct page *page, const struct growth *growth)
@@ -126,7 +127,8 @@ static void print_groups(const struct page *page, struct span *span, bool kept)
 		if (!kept)
 			g_ptr_array_sort(group->sites, by_delta);
 		if (count < top)
-			print_group(page, bytes, ((struct span_site *)group->sites->pdata[0])->stack, group->sites->len);
+			print_group(page, bytes, ((struct span_site *)group->sites->pdata[0])->stack,
+				    group->sites->len);
 		else
 			rest += bytes;
 	}
@@ -184,8 +186,8 @@ static bool print_handles(const struct page *page, guint from, guint to, const c
 			     grouped(type->misuses), plural(type->misuses), type->name);
 		if (!live_count(type))
 			continue;
-		line(page, "%s %s%s%s %s %s:", grouped(live_count(type)), type->name, plural(live_count(type)), when, state,
-		     type->ender);
+		line(page, "%s %s%s%s %s %s:", grouped(live_count(type)), type->name, plural(live_count(type)), when,
+		     state, type->ender);
 		for (guint i = 0; i < shown(page, type->sites->len); i++) {
 			const struct handle_site *site = &g_array_index(type->sites, struct handle_site, i);
 			g_autofree char *where = frame_text(origin_of(page->window->origins, site->stack)->frame);
@@ -244,7 +246,18 @@ static void print_totals(const struct page *page, const struct span *whole)
 		     grouped(window->live_bytes[first] - window->live_bytes[window->from]));
 }
 
-static void print_process(const struct window *window, FILE *out)
+/* Such as env, or a shell script that ends in exec. */
+static bool is_mere_launcher(const struct report *report, guint index)
+{
+	const struct window *window = g_ptr_array_index(report->windows, index);
+
+	for (guint i = index + 1; i < report->windows->len; i++)
+		if (((struct window *)g_ptr_array_index(report->windows, i))->process->pid == window->process->pid)
+			return window->process->markers->len == 2;
+	return false;
+}
+
+static void print_process(const struct window *window, bool briefly, FILE *out)
 {
 	g_autoptr(rounds) rounds = rounds_find(window);
 	g_autoptr(growth) growth = growth_find(window, rounds);
@@ -252,6 +265,11 @@ static void print_process(const struct window *window, FILE *out)
 	g_autofree char *command = g_strjoinv(" ", window->process->command);
 	struct page page = { out, window, rounds };
 
+	if (briefly) {
+		line(&page, "%.*s (pid %d) kept %s bytes until its exec.", LONGEST_COMMAND, command,
+		     window->process->pid, grouped(whole->figures.kept_bytes));
+		return;
+	}
 	line(&page, "%.*s (pid %d)", LONGEST_COMMAND, command, window->process->pid);
 	blank_line(&page);
 	if (growth)
@@ -268,7 +286,8 @@ static void print_warnings(const struct capture *capture, bool incomplete, FILE 
 {
 	array_for_each(struct warning, warning, capture->warnings)
 		if (warning->incomplete == incomplete)
-			print_line(out, "%s %s.", incomplete ? "This report is incomplete:" : "Note:", warning->message);
+			print_line(out, "%s %s.",
+				   incomplete ? "This report is incomplete:" : "Note:", warning->message);
 }
 
 void report_text(const struct report *report, FILE *out)
@@ -277,7 +296,7 @@ void report_text(const struct report *report, FILE *out)
 	for (guint i = 0; i < report->windows->len; i++) {
 		if (i || !report->capture->complete)
 			fputc('\n', out);
-		print_process(g_ptr_array_index(report->windows, i), out);
+		print_process(g_ptr_array_index(report->windows, i), is_mere_launcher(report, i), out);
 	}
 	print_warnings(report->capture, false, out);
 }

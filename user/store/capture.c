@@ -117,7 +117,8 @@ static bool read_marker(struct reader *r)
 		.time_ns = integer(r, 4),
 		.rss_bytes = integer(r, 5),
 		.threads = integer(r, 6),
-		.peaks = { [1 << FAMILY_HEAP] = integer(r, 7), [1 << FAMILY_MMAP] = integer(r, 8),
+		.peaks = { [1 << FAMILY_HEAP] = integer(r, 7),
+			   [1 << FAMILY_MMAP] = integer(r, 8),
 			   [ALL_FAMILIES] = integer(r, 9) },
 	};
 
@@ -134,8 +135,8 @@ static bool is_placed(const struct reader *r)
 
 static bool read_change(struct reader *r)
 {
-	struct change change = { integer(r, 1), integer(r, 2), integer(r, 3),
-				 family_by_name(text(r, 4)), integer(r, 5), integer(r, 6) };
+	struct change change = { integer(r, 1), integer(r, 2), integer(r, 3), family_by_name(text(r, 4)),
+				 integer(r, 5), integer(r, 6) };
 
 	g_array_append_val(r->process->changes, change);
 	return is_placed(r) && change.family != FAMILIES;
@@ -188,8 +189,9 @@ static const struct table {
 	{ "capture", "finished", "rowid", read_finished },
 	{ "frames", "location, function, file, line, module, offset, inlined, cut", "location, position", read_frame },
 	{ "stacks", "id, caller, location", "id", read_stack },
-	{ "processes", "id, pid, parent_pid, executable, is_interpreter, is_static, stacks_walked, stacks_cut, outlived_tracing", "id",
-	  read_process },
+	{ "processes",
+	  "id, pid, parent_pid, executable, is_interpreter, is_static, stacks_walked, stacks_cut, outlived_tracing",
+	  "id", read_process },
 	{ "arguments", "process, position, text", "process, position", read_argument },
 	{ "markers",
 	  "process, number, label, source, time_ns, ifnull(rss_bytes, -1), ifnull(threads, -1), peak_heap, peak_mmap, "
@@ -203,7 +205,8 @@ static const struct table {
 
 static bool read_table(sqlite3 *database, struct reader *reader, const struct table *table)
 {
-	g_autofree char *sql = g_strdup_printf("SELECT %s FROM %s ORDER BY %s", table->columns, table->name, table->order);
+	g_autofree char *sql =
+		g_strdup_printf("SELECT %s FROM %s ORDER BY %s", table->columns, table->name, table->order);
 	bool per_process = g_str_has_prefix(table->columns, "process,");
 	g_autoptr(sqlite3_stmt) row = NULL;
 	int result = sqlite3_prepare_v2(database, sql, -1, &row, NULL);
@@ -253,8 +256,9 @@ static bool open_database(const char *path, sqlite3 **database, GError **error)
 
 	int format = pragma(*database, "PRAGMA user_version");
 
-	return format <= CAPTURE_FORMAT || fail(error, "%s has format %d, and this heapdelta reads up to %d: upgrade heapdelta",
-						path, format, CAPTURE_FORMAT);
+	return format <= CAPTURE_FORMAT ||
+	       fail(error, "%s has format %d, and this heapdelta reads up to %d: upgrade heapdelta", path, format,
+		    CAPTURE_FORMAT);
 }
 
 struct capture *capture_read(const char *path, GError **error)

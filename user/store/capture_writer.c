@@ -25,9 +25,18 @@ struct value {
 	const char *text;
 };
 
-#define INT(number) { .type = VALUE_INTEGER, .integer = (int64_t)(number) }
-#define INT_IF(known, number) { .type = (known) ? VALUE_INTEGER : VALUE_NULL, .integer = (int64_t)(number) }
-#define TEXT(string) { .type = (string) ? VALUE_TEXT : VALUE_NULL, .text = (string) }
+#define INT(number)                                                 \
+	{                                                           \
+		.type = VALUE_INTEGER, .integer = (int64_t)(number) \
+	}
+#define INT_IF(known, number)                                                              \
+	{                                                                                  \
+		.type = (known) ? VALUE_INTEGER : VALUE_NULL, .integer = (int64_t)(number) \
+	}
+#define TEXT(string)                                                         \
+	{                                                                    \
+		.type = (string) ? VALUE_TEXT : VALUE_NULL, .text = (string) \
+	}
 #define store(writer, sql, ...) execute(writer, sql, (struct value[]){ __VA_ARGS__, { .type = VALUE_END } })
 
 static void check(struct capture_writer *writer, int result)
@@ -98,8 +107,9 @@ struct capture_writer *capture_writer_create(const char *path, uid_t owner, gid_
 		return NULL;
 	}
 
-	g_autofree char *schema = g_strdup_printf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT",
-						  CAPTURE_APPLICATION_ID, CAPTURE_FORMAT, CAPTURE_SCHEMA);
+	g_autofree char *schema =
+		g_strdup_printf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT",
+				CAPTURE_APPLICATION_ID, CAPTURE_FORMAT, CAPTURE_SCHEMA);
 
 	open_database(writer, writer->draft, schema);
 	g_clear_pointer(&writer->database, sqlite3_close);
@@ -155,7 +165,8 @@ void capture_writer_add_process(struct capture_writer *writer, const struct proc
 
 	store(writer, "REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(process->pid),
 	      INT(process->parent_pid), TEXT(process->executable), INT(process->is_interpreter),
-	      INT(process->is_static), INT(process->stacks_walked), INT(process->stacks_cut), INT(process->outlived_tracing));
+	      INT(process->is_static), INT(process->stacks_walked), INT(process->stacks_cut),
+	      INT(process->outlived_tracing));
 	for (int i = 0; process->command[i]; i++)
 		store(writer, "INSERT OR IGNORE INTO arguments VALUES (?, ?, ?)", INT(id), INT(i),
 		      TEXT(process->command[i]));
@@ -187,6 +198,7 @@ void capture_writer_finish(struct capture_writer *writer)
 bool capture_writer_commit(struct capture_writer *writer, GError **error)
 {
 	if (!sqlite3_get_autocommit(writer->database))
-		check(writer, sqlite3_exec(writer->database, writer->failure ? "ROLLBACK" : "COMMIT", NULL, NULL, NULL));
+		check(writer,
+		      sqlite3_exec(writer->database, writer->failure ? "ROLLBACK" : "COMMIT", NULL, NULL, NULL));
 	return !writer->failure || report_failure(writer, writer->failure, error);
 }

@@ -78,9 +78,10 @@ bool command_was_run(const struct command *command, const char *name, const stru
 			    "cannot run %s (%s): check that it is a program that this user may run", name,
 			    g_strerror(cause));
 	else if (caller->through_sudo && !strchr(name, '/'))
-		g_set_error(error, HEAPDELTA_ERROR, STATUS_NOT_FOUND,
-			    "%s: command not found, and sudo resets PATH: leave out sudo and use `heapdelta run --sudo`",
-			    name);
+		g_set_error(
+			error, HEAPDELTA_ERROR, STATUS_NOT_FOUND,
+			"%s: command not found, and sudo resets PATH: leave out sudo and use `heapdelta run --sudo`",
+			name);
 	else
 		g_set_error(error, HEAPDELTA_ERROR, STATUS_NOT_FOUND, "%s: command not found: check its name and PATH",
 			    name);

@@ -168,7 +168,8 @@ struct collector *collector_create(struct programs *programs, struct modules *mo
 {
 	struct collector *collector = g_new(struct collector, 1);
 
-	*collector = (struct collector){ .programs = programs, .modules = modules, .recorder = recorder, .marks = marks };
+	*collector =
+		(struct collector){ .programs = programs, .modules = modules, .recorder = recorder, .marks = marks };
 	collector->ring = ring_open(programs_ring_fd(programs), on_event, collector, error);
 	if (!collector->ring) {
 		g_free(collector);
@@ -207,14 +208,14 @@ int collector_notice_fd(const struct collector *collector)
 
 void collector_drain(struct collector *collector)
 {
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->lock);
+	LOCK_SCOPE(&collector->lock);
 
 	ring_drain(collector->ring);
 }
 
 struct image *collector_add_image(struct collector *collector, struct process *description)
 {
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->lock);
+	LOCK_SCOPE(&collector->lock);
 
 	for (int tries = 0; tries < MAX_IMAGES; tries++) {
 		uint32_t id = ++collector->last_image;
@@ -235,7 +236,7 @@ struct image *collector_add_image(struct collector *collector, struct process *d
 
 void collector_mark(struct collector *collector, struct image *image, enum marker_source source)
 {
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->lock);
+	LOCK_SCOPE(&collector->lock);
 	struct process *process = history_records(slot_of(collector, image)->history);
 	struct proc_status status = proc_status(process->pid);
 	struct cut_event event = {
@@ -253,7 +254,7 @@ void collector_mark(struct collector *collector, struct image *image, enum marke
 void collector_warn(struct collector *collector, struct image *image, const char *code, bool incomplete,
 		    const char *format, ...)
 {
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->lock);
+	LOCK_SCOPE(&collector->lock);
 	struct slot *slot = slot_of(collector, image);
 	void *key = (void *)g_intern_string(code);
 	int count = GPOINTER_TO_INT(g_hash_table_lookup(slot->warning_counts, key)) + 1;
@@ -269,7 +270,7 @@ void collector_warn(struct collector *collector, struct image *image, const char
 
 void collector_remove_image(struct collector *collector, struct image *image)
 {
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&collector->lock);
+	LOCK_SCOPE(&collector->lock);
 
 	ring_drain(collector->ring);
 	harvest(collector);

@@ -12,12 +12,12 @@ struct waiting_cut {
 struct history {
 	struct process *records;
 	int64_t origin_ns, last_time_ns;
-	uint32_t epoch;	     /* that the last cut began */
+	uint32_t epoch; /* that the last cut began */
 	bool ended;
 	GHashTable *waiting; /* cuts that came early, by epoch */
 	GArray *marker_epochs;
-	GPtrArray *open;  /* the intervals not yet handed over; once ended, the last is a stand-in */
-	GArray *mapped;	  /* the mmap family's live bytes in each of the latest epochs */
+	GPtrArray *open;		     /* the intervals not yet handed over; once ended, the last is a stand-in */
+	GArray *mapped;			     /* the mmap family's live bytes in each of the latest epochs */
 	guint whole_intervals, whole_epochs; /* how many of each were over when this harvest began */
 	struct mappings *mappings;
 	int64_t unknown_remaps;
@@ -102,8 +102,9 @@ static void apply_cut(struct history *history, const struct waiting_cut *cut)
 		break;
 	case EVENT_MAPPING:
 		if (!mappings_end(history->mappings, &event->mapping, current_interval(history)))
-			warnings_add(history->records->warnings, "mremap-unknown", true, ++history->unknown_remaps,
-				     "mremap resized a mapping from before attach, whose kind could not be read: use `run`");
+			warnings_add(
+				history->records->warnings, "mremap-unknown", true, ++history->unknown_remaps,
+				"mremap resized a mapping from before attach, whose kind could not be read: use `run`");
 		break;
 	case EVENT_HANDLE_MADE:
 		handles_made(history->handles, event, current_interval(history));
@@ -163,8 +164,11 @@ void history_add_change(struct history *history, const struct change_key *key, c
 	guint back = history->marker_epochs->len - interval_of(history, key->epoch);
 	struct interval *interval = g_ptr_array_index(history->open, history->open->len - back);
 
-	interval_add(interval, (struct change){ .birth = interval_of(history, key->birth), .stack = key->stack,
-						.family = FAMILY_HEAP, .bytes = value->bytes, .blocks = value->blocks });
+	interval_add(interval, (struct change){ .birth = interval_of(history, key->birth),
+						.stack = key->stack,
+						.family = FAMILY_HEAP,
+						.bytes = value->bytes,
+						.blocks = value->blocks });
 	interval_note_live(interval, (int64_t)value->peak,
 			   g_array_index(history->mapped, int64_t, history->mapped->len - 1 - age));
 }

@@ -6,9 +6,9 @@
 struct interval {
 	uint32_t number;
 	int64_t peaks[ALL_FAMILIES + 1];
-	GHashTable *changes;   /* a set of struct change; stacks are still hashes */
+	GHashTable *changes;	    /* a set of struct change; stacks are still hashes */
 	GHashTable *handle_changes; /* likewise */
-	struct marker closing; /* once the next interval has begun */
+	struct marker closing;	    /* once the next interval has begun */
 };
 
 struct interval *interval_create(uint32_t number);

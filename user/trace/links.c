@@ -33,7 +33,7 @@ bool links_have_multi(void)
 	uint64_t offset = 0;
 	/* A directory, so nothing is ever attached. */
 	struct multi_attr attr = {
-		.program = program, .path = (uintptr_t)"/", .offsets = (uintptr_t)&offset, .count = 1, .pid = getpid()
+		.program = program, .path = (uintptr_t) "/", .offsets = (uintptr_t)&offset, .count = 1, .pid = getpid()
 	};
 
 	if (program < 0 || create_multi(attr) >= 0 || errno != EBADF)

@@ -85,8 +85,11 @@ static void account(struct mappings *mappings, struct interval *interval, const 
 		    int64_t blocks)
 {
 	mappings->live_bytes += bytes;
-	interval_add(interval, (struct change){ .birth = mapping->birth, .stack = mapping->stack,
-						.family = FAMILY_MMAP, .bytes = bytes, .blocks = blocks });
+	interval_add(interval, (struct change){ .birth = mapping->birth,
+						.stack = mapping->stack,
+						.family = FAMILY_MMAP,
+						.bytes = bytes,
+						.blocks = blocks });
 }
 
 static void retire(struct mappings *mappings, GSList *pieces, struct interval *interval)

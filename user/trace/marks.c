@@ -96,9 +96,11 @@ bool marks_check_found(const GArray *marks, bool opened_only, GError **error)
 	array_for_each(struct mark, mark, marks) {
 		if (mark->found || (opened_only && !mark->module))
 			continue;
-		return fail(error, "%s found no function %s in %s: check the name with nm -C (an inlined or stripped one has none)%s",
-			    option_of(mark), mark->symbol, mark->file ? mark->file : "the program or its libraries",
-			    mark->module ? "" : ", or give a library that loads later as PATH:SYMBOL");
+		return fail(
+			error,
+			"%s found no function %s in %s: check the name with nm -C (an inlined or stripped one has none)%s",
+			option_of(mark), mark->symbol, mark->file ? mark->file : "the program or its libraries",
+			mark->module ? "" : ", or give a library that loads later as PATH:SYMBOL");
 	}
 	return true;
 }

@@ -92,7 +92,7 @@ void modules_destroy(struct modules *modules)
 
 static struct module *module_for(struct modules *modules, const struct file_identity *identity)
 {
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&modules->lock);
+	LOCK_SCOPE(&modules->lock);
 	struct module *module = g_hash_table_lookup(modules->by_identity, identity);
 
 	if (!module) {
@@ -106,7 +106,7 @@ static struct module *module_for(struct modules *modules, const struct file_iden
 
 static void give_id(struct modules *modules, struct module *module, uint64_t id)
 {
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&modules->lock);
+	LOCK_SCOPE(&modules->lock);
 
 	g_hash_table_insert(modules->by_id, GSIZE_TO_POINTER(id), module);
 }
@@ -124,7 +124,7 @@ struct module *modules_open(struct modules *modules, const char *path)
 	if (module->fd >= 0)
 		return module;
 
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&module->naming);
+	LOCK_SCOPE(&module->naming);
 
 	module->fd = open_for_reading(handle, &module->path);
 	if (module->fd < 0)
@@ -144,7 +144,7 @@ struct module *modules_open(struct modules *modules, const char *path)
 void modules_add_event(struct modules *modules, const struct module_event *event, size_t size)
 {
 	struct module *module = module_for(modules, &event->identity);
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&module->naming);
+	LOCK_SCOPE(&module->naming);
 	g_autoptr(GString) path = g_string_new(NULL);
 	const char *end = (const char *)event + size;
 
@@ -188,7 +188,7 @@ const struct module *modules_add_discovered(struct modules *modules, GPtrArray *
 
 void module_preserve(struct module *module)
 {
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&module->naming);
+	LOCK_SCOPE(&module->naming);
 	off_t size = (off_t)module->identity.size, copied = 0;
 
 	if (module->is_copy || size > MAX_PRESERVED_SIZE)
@@ -196,7 +196,8 @@ void module_preserve(struct module *module)
 
 	int copy = memfd_create("module", MFD_CLOEXEC);
 
-	if (sendfile(copy, module->naming_fd, &copied, size) != size || !is_file(module->naming_fd, &module->identity)) {
+	if (sendfile(copy, module->naming_fd, &copied, size) != size ||
+	    !is_file(module->naming_fd, &module->identity)) {
 		close_fd(&copy);
 		return;
 	}
@@ -213,7 +214,7 @@ static GArray *one_frame(struct frame frame)
 
 static GArray *name_address(struct module *module, uint64_t address)
 {
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&module->naming);
+	LOCK_SCOPE(&module->naming);
 	bool intact = module->is_copy || is_file(module->naming_fd, &module->identity);
 
 	if (intact && !module->symbols)

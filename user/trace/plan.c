@@ -152,7 +152,8 @@ static int32_t distance_to_r_debug(const struct plan *plan, const struct code_fl
 
 	elf_file_visit_symbols(plan->module->elf, SHT_DYNSYM, find_r_debug, &address);
 	return address && probe_site_choose(plan->module->elf, loader_hook, false, &site) ?
-		       (int32_t)(address - site.address) : 0;
+		       (int32_t)(address - site.address) :
+		       0;
 }
 
 static void plan_pack_function(const char *name, const GElf_Sym *symbol, void *data)

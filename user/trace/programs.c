@@ -34,7 +34,9 @@ static void *share(const struct bpf_map *map)
 static bool explain_failure(int cause, GError **error)
 {
 	if (cause == EPERM || (cause == EACCES && geteuid()))
-		return fail(error, "no right to load BPF programs: add --sudo or run as root, in a container with --privileged");
+		return fail(
+			error,
+			"no right to load BPF programs: add --sudo or run as root, in a container with --privileged");
 	if (cause == ENOMEM)
 		return fail(error, "the kernel has no memory for the BPF maps: lower --max-blocks or --buffer");
 	return fail(error,

@@ -22,7 +22,7 @@ struct tracee {
 	struct image *image;
 	struct module *executable;
 	GPtrArray *mapped; /* modules, at the last look */
-	uint32_t unheld_loads;
+	uint32_t looks, unheld_loads;
 	bool has_allocator;
 };
 
@@ -148,7 +148,8 @@ static bool find_mapped(struct tracee *tracee, GError **error)
 		struct module *module = modules_open(tracee->tracer->modules, mapping->link);
 
 		if (!module && errno != ENOENT && errno != ESRCH && errno != EINVAL)
-			return fail(error, "cannot open %s (%s): add --sudo or run as root, with enough open files allowed",
+			return fail(error,
+				    "cannot open %s (%s): add --sudo or run as root, with enough open files allowed",
 				    mapping->link, g_strerror(errno));
 		if (!module || !module->elf)
 			continue;
@@ -170,7 +171,8 @@ static void add_fleeting(struct tracee *tracee, GPtrArray *wanted)
 
 	if (gone)
 		warn(tracee, "library-unread", true,
-		     "%s was loaded, and was gone before its markers and handles could be probed: use `run`", gone->path);
+		     "%s was loaded, and was gone before its markers and handles could be probed: use `run`",
+		     gone->path);
 }
 
 static void note_allocator(struct tracee *tracee, const struct plan *plan)
@@ -223,6 +225,7 @@ bool tracee_refresh(struct tracee *tracee, GError **error)
 	uint32_t unheld_loads = tracee->image->unheld_loads;
 	bool armed = arm_all(tracee, &failure);
 
+	tracee->looks++;
 	tracee->unheld_loads = unheld_loads;
 	if (!armed) {
 		tracee_record_error(tracee, "probe-failed", failure);
@@ -314,15 +317,16 @@ bool tracee_begin_image(struct tracee *tracee, GError **error)
 		return fail(error, "too many processes: trace at most %d at once", MAX_IMAGES);
 	tracee->image->held = tracee->held;
 	tracee->image->links = tracee->links_id;
-	tracee->unheld_loads = 0;
+	tracee->looks = tracee->unheld_loads = 0;
 	tracee->has_allocator = false;
 	g_ptr_array_set_size(tracee->mapped, 0);
 	programs_set_image(tracer->programs, tracee->pid, tracee->image->id);
 	if (danger)
-		warn(tracee, "no-return-probes", true, "the heap was not traced, because return probes could kill it: %s",
-		     danger);
+		warn(tracee, "no-return-probes", true,
+		     "the heap was not traced, because return probes could kill it: %s", danger);
 	if (!tracee->held)
-		warn(tracee, "joined-late", false, "attached while it was running: blocks and handles from before are not known");
+		warn(tracee, "joined-late", false,
+		     "attached while it was running: blocks and handles from before are not known");
 
 	bool armed = tracee_refresh(tracee, error);
 
@@ -343,9 +347,22 @@ void tracee_catch_up(struct tracee *tracee)
 		tracee_refresh(tracee, NULL);
 }
 
+static bool any_mapped(const struct tracee *tracee, bool (*has_any)(const struct elf_file *, const char *const *),
+		       const char *const *names)
+{
+	for (guint i = 0; i < tracee->mapped->len; i++)
+		if (has_any(((struct module *)g_ptr_array_index(tracee->mapped, i))->elf, names))
+			return true;
+	return false;
+}
+
 bool tracee_is_loaded(const struct tracee *tracee)
 {
-	return !tracee->image || tracee->has_allocator || elf_file_is_static(tracee->executable->elf);
+	static const char *const libc_signs[] = { "exit", NULL };
+
+	/* musl's loader is its libc, so libc's presence tells only once the loader has reported. */
+	return !tracee->image || elf_file_is_static(tracee->executable->elf) ||
+	       (tracee->looks > 1 && any_mapped(tracee, elf_file_exports_any, libc_signs));
 }
 
 bool tracee_may_load_more(const struct tracee *tracee)
@@ -353,10 +370,7 @@ bool tracee_may_load_more(const struct tracee *tracee)
 	static const char *const loaders[] = { "dlopen", "dlmopen", "execve", "execv",	 "execvp", "execvpe",
 					       "execl",	 "execlp",  "execle", "fexecve", NULL };
 
-	for (guint i = 0; i < tracee->mapped->len; i++)
-		if (elf_file_imports_any(((struct module *)g_ptr_array_index(tracee->mapped, i))->elf, loaders))
-			return true;
-	return false;
+	return any_mapped(tracee, elf_file_imports_any, loaders);
 }
 
 void tracee_mark(struct tracee *tracee, enum marker_source source)
