@@ -38,6 +38,14 @@ static __always_inline __u64 return_address_at(__u64 slot)
 	return true_return_address(slot, user_word(slot));
 }
 
+static __always_inline void count_departures(const struct thread *t, __s64 change)
+{
+	struct image *image = image_by_id(t->image);
+
+	if (image)
+		__sync_fetch_and_add(&image->departures, change);
+}
+
 /* At the function's entry. `stack` is 0 unless it makes a handle. */
 __noinline int await_return(struct thread *t, __u64 stack)
 {
@@ -74,8 +82,10 @@ __noinline int awaited_returned(struct thread *t, __u64 slot, __u64 return_addre
 	struct awaited_key key = { slot, t->image };
 	const struct awaited *found = bpf_map_lookup_elem(&awaited_calls, &key);
 
-	if (t->departed.slot == slot)
+	if (t->departed.slot == slot) {
 		t->departed.slot = 0;
+		count_departures(t, -1);
+	}
 	if (!found || found->return_address != return_address)
 		return 0;
 
@@ -97,8 +107,11 @@ static __always_inline void awaited_may_depart(struct thread *t, __u64 slot)
 	struct awaited_key key = { slot, t->image };
 	const struct awaited *call = bpf_map_lookup_elem(&awaited_calls, &key);
 
-	if (call && call->return_address == user_word(slot))
-		t->departed = (struct call_site){ slot, call->return_address };
+	if (!call || call->return_address != return_address_at(slot))
+		return;
+	if (t->departed.slot != slot)
+		count_departures(t, 1);
+	t->departed = (struct call_site){ slot, call->return_address };
 }
 
 /* At the thread's next probe, before anything is counted: has the departed call returned by now? */

@@ -50,20 +50,31 @@ int setenv_places_marker(struct thread *t)
 	return 1;
 }
 
+/* The verifier wants a constant size. */
+static __always_inline void send_label(struct thread *t, __u32 source, __u32 room)
+{
+	struct label_event *event = (void *)cut_reserve(t->image, EVENT_MARKER, sizeof(event->cut) + room);
+
+	if (event) {
+		bpf_probe_read_kernel_str(event->label, room, t->text);
+		describe(&event->cut, source, true);
+		cut_submit(t->image, &event->cut);
+	}
+}
+
 int marker_with_label(struct thread *t, __u32 source, __u64 label_address)
 {
 	if (!t)
 		return 0;
-	if (read_text(t, MAX_LABEL + 2, label_address) > MAX_LABEL + 1)
+
+	long size = read_text(t, MAX_LABEL + 2, label_address);
+
+	if (size > MAX_LABEL + 1)
 		count(t->image, COUNT_LABEL_CUT);
-
-	struct label_event *event = (void *)cut_reserve(t->image, EVENT_MARKER, sizeof(*event));
-
-	if (event) {
-		bpf_probe_read_kernel_str(event->label, MAX_LABEL + 1, t->text);
-		describe(&event->cut, source, true);
-		cut_submit(t->image, &event->cut);
-	}
+	if (size <= SHORT_LABEL)
+		send_label(t, source, SHORT_LABEL);
+	else
+		send_label(t, source, MAX_LABEL + 1);
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 
 #define MAX_FRAMES 1280 /* keeps a thread's scratch within 16 KiB */
 #define MAX_LABEL 1024
+#define SHORT_LABEL 48 /* one that fits, with its NUL, takes only this much of the ring */
 #define MAX_PATH 4096
 #define MAX_IMAGES 256 /* traced at one time */
 #define MAX_PROBES 16384
@@ -88,6 +89,7 @@ struct image {
 	__u64 clock;
 	__u64 epochs; /* trails the clock, whose epoch has only 20 bits */
 	__u64 walks;
+	__u64 departures;   /* awaited calls that may have returned unseen, and are not settled yet */
 	__u64 loads;	    /* changes whenever code may have come or gone */
 	__u64 ranges_loads; /* the code ranges hold while this equals `loads` */
 	__u32 ranges;
@@ -285,5 +287,5 @@ struct cut_event {
 
 struct label_event {
 	struct cut_event cut;
-	char label[MAX_LABEL + 8];
+	char label[];
 };

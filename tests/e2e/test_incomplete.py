@@ -115,6 +115,11 @@ def test_block_freed_behind_the_probes(tracer, build):
     assert (report.warnings["missed-free"]["count"], report.window["delta_bytes"]) == (4, 10)
 
 
+def test_return_that_was_never_settled(tracer, build):
+    capture = tracer.run(build("returns.cc"), "ends_unseen", options=["--mark-after", "jumps_through_pointer"])
+    assert_incomplete(capture, "return-unseen", "--mark-on")
+
+
 def test_markers_in_a_library_that_was_armed_late(tracer, build):
     plugin = build("plugin.c", "-shared", "-fPIC")
     marking = build("plugin.c", "-shared", "-fPIC", "-DMARKS")

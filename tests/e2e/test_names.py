@@ -52,6 +52,20 @@ def test_report_needs_none_of_the_binaries(tracer, build, tmp_path):
     assert_inlined_frames(capture.scenario())
 
 
+def test_files_on_overlayfs_are_probed_and_named(tracer, build, plugins, tmp_path):
+    for name in ("lower", "upper", "merged"):
+        (tmp_path / name).mkdir()
+    shutil.copy(build("plugin_host.c"), tmp_path / "lower")
+    shutil.copy(plugins[0], tmp_path / "lower" / "one.so")
+    script = (
+        f"mount -t tmpfs none upper && mkdir upper/files upper/work && cp {plugins[1]} upper/files/two.so && "
+        'mount -t overlay -o lowerdir=lower,upperdir=upper/files,workdir=upper/work none merged && exec "$@"'
+    )
+    command = "merged/plugin_host", "in_turn", "merged/one.so", "merged/two.so"
+    capture = tracer.run(*command, prefix=["unshare", "--mount", "sh", "-c", script, "sh"], cwd=tmp_path)
+    assert_both_plugins_named(capture.scenario())
+
+
 def test_cxx_is_demangled_and_grouped_outside_the_system_headers(trace):
     report = trace("returns.cc", "method")
     assert functions(report.site_of(321))[0] == "operator new(unsigned long)"

@@ -64,7 +64,7 @@ static void add_cut(struct collector *collector, const struct cut_event *event, 
 		source = mark->source;
 	} else if (event->kind == EVENT_MARKER) {
 		source = g_intern_static_string(source_names[event->marker.source]);
-		label = size == sizeof(struct label_event) ? ((const struct label_event *)event)->label : source;
+		label = size > sizeof(*event) ? ((const struct label_event *)event)->label : source;
 	}
 	if (history)
 		history_add_cut(history, event, label, source);

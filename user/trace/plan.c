@@ -10,14 +10,30 @@
 #define COOKIE_ALLOCATOR 0
 #define COOKIE_TAIL_CALL 1
 
+/* A function in another file, to which a probed function ends by jumping. */
+struct import {
+	char *name;
+	GPtrArray *jumps; /* their probes, which count as departures until the function's own exits are probed */
+	bool followed;
+};
+
 struct planner {
 	struct probe *probes;
 	guint probes_used;
 	GArray *marks;
-	GHashTable *pack;   /* by name */
-	GHashTable *plans;  /* by module */
-	GPtrArray *imports; /* that probed functions end by jumping to, so that their exits are probed too */
+	GHashTable *pack;  /* by name */
+	GHashTable *plans; /* by module */
+	GPtrArray *imports;
 };
+
+static void import_destroy(void *data)
+{
+	struct import *import = data;
+
+	g_free(import->name);
+	g_ptr_array_unref(import->jumps);
+	g_free(import);
+}
 
 static void plan_destroy(void *data)
 {
@@ -38,7 +54,7 @@ struct planner *planner_create(struct probe *shared_probes, GArray *marks)
 	planner->marks = marks;
 	planner->pack = g_hash_table_new(g_str_hash, g_str_equal);
 	planner->plans = g_hash_table_new_full(NULL, NULL, NULL, plan_destroy);
-	planner->imports = g_ptr_array_new_with_free_func(g_free);
+	planner->imports = g_ptr_array_new_with_free_func(import_destroy);
 	for (const struct pack_function *function = pack_functions; function->name; function++)
 		g_hash_table_insert(planner->pack, (void *)function->name, (void *)function);
 	return planner;
@@ -109,11 +125,29 @@ static struct probe *probe_entry(struct plan *plan, const char *name, const stru
 	return probe;
 }
 
+static void follow_import(struct planner *planner, const char *name, struct probe *jump)
+{
+	struct import *import = NULL;
+
+	for (guint i = 0; i < planner->imports->len && !import; i++)
+		if (!strcmp(((struct import *)planner->imports->pdata[i])->name, name))
+			import = planner->imports->pdata[i];
+	if (!import && planner->imports->len == MAX_IMPORTS_FOLLOWED)
+		return;
+	if (!import) {
+		import = g_new(struct import, 1);
+		*import = (struct import){ g_strdup(name), g_ptr_array_new() };
+		g_ptr_array_add(planner->imports, import);
+	}
+	if (import->followed)
+		jump->flags &= ~PROBE_DEPARTURE;
+	else
+		g_ptr_array_add(import->jumps, jump);
+}
+
 /* A return probe kills the target when an exception passes through it, so the exits are probed instead. */
 static bool probe_exits(struct plan *plan, const struct code_flow *flow)
 {
-	GPtrArray *imports = plan->planner->imports;
-
 	if (!flow->whole)
 		return false;
 	array_for_each(struct function_exit, exit, flow->exits) {
@@ -126,9 +160,8 @@ static bool probe_exits(struct plan *plan, const struct code_flow *flow)
 		/* Probing the exits of free would slow every call to it. */
 		if (exit->always_leaves && pack_cannot_throw(exit->import))
 			add_site(plan, exit->address, COOKIE_TAIL_CALL, true);
-		else if (exit->import && imports->len < MAX_IMPORTS_FOLLOWED &&
-			 !g_ptr_array_find_with_equal_func(imports, exit->import, g_str_equal, NULL))
-			g_ptr_array_add(imports, g_strdup(exit->import));
+		else if (exit->import)
+			follow_import(plan->planner, exit->import, probe);
 	}
 	return true;
 }
@@ -253,11 +286,14 @@ static void plan_import(const char *name, const GElf_Sym *symbol, void *data)
 	GPtrArray *imports = plan->planner->imports;
 
 	for (guint i = plan->imports_followed; i < imports->len && symbol_is_function(symbol); i++) {
-		if (!strcmp(name, g_ptr_array_index(imports, i))) {
-			g_autoptr(code_flow) flow = flow_of(plan, name, symbol);
+		struct import *import = g_ptr_array_index(imports, i);
+		g_autoptr(code_flow) flow = strcmp(name, import->name) == 0 ? flow_of(plan, name, symbol) : NULL;
 
-			probe_exits(plan, flow); /* if it cannot, the jump to it still counts as a departure */
-		}
+		if (!flow || !probe_exits(plan, flow))
+			continue;
+		import->followed = true;
+		while (import->jumps->len)
+			((struct probe *)g_ptr_array_steal_index(import->jumps, 0))->flags &= ~PROBE_DEPARTURE;
 	}
 }
 

@@ -48,6 +48,10 @@ static void end_image(struct tracee *tracee)
 	tracee_mark(tracee, SOURCE_END);
 	if (tracee->image->unheld_loads != tracee->unheld_loads)
 		tracee_refresh(tracee, NULL); /* for its warnings */
+	if (tracee->image->departures)
+		warn(tracee, "return-unseen", true,
+		     "a function jumped through a pointer and was not seen to return, so a marker or a handle may be "
+		     "missing: --mark-on needs no return");
 	if (!tracee->has_allocator)
 		warn(tracee, "no-allocator", true,
 		     "no malloc was found, so the heap was not seen: trace a build that is dynamically linked, or not "
