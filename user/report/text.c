@@ -241,7 +241,7 @@ static void print_totals(const struct page *page, const struct span *whole)
 	blank_line(page);
 	line(page, "From %s: delta %s, kept %s, peak %s bytes.", name, grouped(whole->figures.delta_bytes),
 	     grouped(whole->figures.kept_bytes), grouped(whole->peak_bytes));
-	if (first > window->from)
+	if (window->live_bytes[first] > window->live_bytes[window->from])
 		line(page, "Of that delta, %s bytes came before the first round, and are taken for start-up.",
 		     grouped(window->live_bytes[first] - window->live_bytes[window->from]));
 }
