@@ -115,7 +115,10 @@ static long append_name(__u32 index, struct path_walk *path)
 	struct thread *t = path->thread;
 	struct dentry *dentry = path->dentry;
 	struct mount *mount = path->mount;
+	struct task_struct *task = current_task();
 
+	if (dentry == BPF_CORE_READ(task, fs, root.dentry) && &mount->mnt == BPF_CORE_READ(task, fs, root.mnt))
+		return 1;
 	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
 		path->dentry = BPF_CORE_READ(mount, mnt_mountpoint);
 		path->mount = BPF_CORE_READ(mount, mnt_parent);

@@ -231,7 +231,8 @@ struct stack_event {
 	__u64 frames[MAX_FRAMES + 1];
 };
 
-/* A file that user space had not described. The path comes as names, last first, each ended by a NUL. */
+/* A file that user space had not described. The path, from the process's root, comes as names, last first, each ended
+ * by a NUL. */
 struct module_event {
 	__u64 kind;
 	__u32 id;

@@ -25,6 +25,7 @@ FIELDS = {
     "vfsmount": "mnt_root",
     "mount": "mnt_parent mnt_mountpoint mnt",
     "path": "mnt dentry",
+    "fs_struct": "root",
     "inode": "i_ino i_size i_mtime_sec i_mtime_nsec",
     "file": "f_path f_inode",
     "vm_area_struct": "vm_start vm_flags vm_pgoff vm_file",
@@ -35,7 +36,7 @@ FIELDS = {
     "return_instance": "stack orig_ret_vaddr next",
     "uprobe_task": "return_instances",
     "signal_struct": "live nr_threads flags group_exec_task",
-    "task_struct": "ptrace mm pid tgid group_leader thread_pid signal blocked utask",
+    "task_struct": "ptrace mm pid tgid group_leader thread_pid fs signal blocked utask",
 }
 
 

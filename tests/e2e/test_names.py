@@ -1,4 +1,5 @@
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -97,6 +98,20 @@ def test_plugins_that_come_and_go_under_attach_are_named(tracer, build, plugins)
     target.communicate(".")
     assert target.returncode == 0
     assert_both_plugins_named(tracer.finish(attached).report())
+
+
+def test_plugins_that_come_and_go_in_a_container_are_named(tracer, build, plugins, tmp_path):
+    (tmp_path / "private").mkdir()
+    script = f'mount -t tmpfs none private && cp {plugins[0]} private/1.so && cp {plugins[1]} private/2.so && exec "$@"'
+    command = build("plugin_host.c"), "after_pause", "private/1.so", "private/2.so"
+    target = tracer.start_paused("unshare", "--mount", "sh", "-c", script, "sh", *command, cwd=tmp_path)
+    neighbour = tracer.start_paused("nsenter", "--mount", "--target", target.pid, build("markers.c"), "serving")
+    attached = tracer.attach(target.pid)
+    attached.send_signal(signal.SIGSTOP)
+    target.communicate(".")
+    attached.send_signal(signal.SIGCONT)
+    assert_both_plugins_named(tracer.finish(attached).report())
+    assert neighbour.poll() is None  # it has kept the container's mounts alive
 
 
 def test_own_chooses_the_code_that_groups_go_by(tracer, build, plugins):

@@ -17,6 +17,7 @@ struct modules {
 	GMutex lock;
 	GHashTable *by_identity, *by_id;
 	GPtrArray *discovered;
+	GArray *roots; /* descriptors */
 };
 
 static guint identity_hash(const void *key)
@@ -78,12 +79,14 @@ struct modules *modules_create(struct programs *programs)
 	modules->programs = programs;
 	modules->by_identity = g_hash_table_new_full(identity_hash, identity_equal, NULL, module_destroy);
 	modules->by_id = g_hash_table_new(NULL, NULL);
+	modules->roots = array_new(sizeof(int), (GDestroyNotify)close_fd);
 	modules->discovered = g_ptr_array_new();
 	return modules;
 }
 
 void modules_destroy(struct modules *modules)
 {
+	g_array_unref(modules->roots);
 	g_ptr_array_unref(modules->discovered);
 	g_hash_table_unref(modules->by_id);
 	g_hash_table_unref(modules->by_identity);
@@ -141,6 +144,28 @@ struct module *modules_open(struct modules *modules, const char *path)
 	return module;
 }
 
+void modules_add_root(struct modules *modules, int pid)
+{
+	LOCK_SCOPE(&modules->lock);
+	g_autofree char *link = g_strdup_printf("/proc/%d/root", pid);
+	int root = open(link, O_PATH | O_CLOEXEC);
+
+	g_array_append_val(modules->roots, root);
+}
+
+static int open_under_roots(struct modules *modules, const char *path, const struct file_identity *identity)
+{
+	LOCK_SCOPE(&modules->lock);
+
+	array_for_each(int, root, modules->roots) {
+		auto_fd handle = openat(*root, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
+
+		if (is_file(handle, identity))
+			return open_for_reading(handle, NULL);
+	}
+	return -1;
+}
+
 void modules_add_event(struct modules *modules, const struct module_event *event, size_t size)
 {
 	struct module *module = module_for(modules, &event->identity);
@@ -153,12 +178,10 @@ void modules_add_event(struct modules *modules, const struct module_event *event
 		g_string_prepend_c(path, '/');
 	}
 
-	auto_fd handle = open(path->str, O_PATH | O_CLOEXEC);
-
 	if (!module->path)
 		module->path = g_strdup(path->str);
-	if (module->naming_fd < 0 && is_file(handle, &module->identity))
-		module->naming_fd = open_for_reading(handle, NULL);
+	if (module->naming_fd < 0)
+		module->naming_fd = open_under_roots(modules, path->str, &module->identity);
 	give_id(modules, module, event->id);
 	g_mutex_lock(&modules->lock);
 	if (event->is_elf)

@@ -30,6 +30,9 @@ void modules_destroy(struct modules *modules);
 /* Describes the file to the BPF programs, the first time. NULL, with errno, if it cannot be opened. */
 struct module *modules_open(struct modules *modules, const char *path);
 
+/* The paths in events start at their process's root, which may be a container's. */
+void modules_add_root(struct modules *modules, int pid);
+
 /* Notes a file that the BPF programs met first. */
 void modules_add_event(struct modules *modules, const struct module_event *event, size_t size);
 

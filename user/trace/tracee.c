@@ -7,17 +7,13 @@
 #include "target/seccomp.h"
 #include "trace/links.h"
 #include "trace/packs.h"
+#include "trace/probe_set.h"
 
 struct tracee {
 	struct tracer *tracer;
 	int pid;
 	bool held;
-
-	/* Probes outlast an exec. */
-	uint32_t links_id;
-	GArray *links;
-	GHashTable *armed; /* how many of each plan's sites */
-	bool without_return_probes;
+	struct probe_set *probes;
 
 	struct image *image;
 	struct module *executable;
@@ -35,10 +31,14 @@ struct tracee *tracee_create(struct tracer *tracer, int pid, bool held)
 	tracee->tracer = tracer;
 	tracee->pid = pid;
 	tracee->held = held;
-	tracee->links = array_new(sizeof(int), NULL);
-	tracee->armed = g_hash_table_new(NULL, NULL);
+	modules_add_root(tracer->modules, pid);
 	tracee->mapped = g_ptr_array_new();
 	return tracee;
+}
+
+static bool has_unseen_loads(const struct tracee *tracee)
+{
+	return tracee->image->unheld_loads != tracee->unheld_loads;
 }
 
 static void end_image(struct tracee *tracee)
@@ -46,7 +46,7 @@ static void end_image(struct tracee *tracee)
 	if (!tracee->image->epochs) /* arming it failed */
 		tracee_mark(tracee, SOURCE_START);
 	tracee_mark(tracee, SOURCE_END);
-	if (tracee->image->unheld_loads != tracee->unheld_loads)
+	if (has_unseen_loads(tracee))
 		tracee_refresh(tracee, NULL); /* for its warnings */
 	if (tracee->image->departures)
 		warn(tracee, "return-unseen", true,
@@ -64,48 +64,9 @@ void tracee_destroy(struct tracee *tracee)
 	if (tracee->image)
 		end_image(tracee);
 	programs_set_image(tracee->tracer->programs, tracee->pid, 0);
-	links_close(tracee->links);
-	g_array_unref(tracee->links);
-	g_hash_table_unref(tracee->armed);
+	g_clear_pointer(&tracee->probes, probe_set_destroy);
 	g_ptr_array_unref(tracee->mapped);
 	g_free(tracee);
-}
-
-/* Without its return, an allocation cannot be counted. */
-static bool is_wanted(const struct tracee *tracee, const struct site *site)
-{
-	const struct probe *probe = &tracee->tracer->programs->probes[site->cookie];
-
-	if (!tracee->without_return_probes)
-		return true;
-	return !site->at_return && (probe->action != ACTION_ALLOCATE || probe->marks_on || probe->marks_after);
-}
-
-static int attach_sites(struct tracee *tracee, const struct plan *plan, guint first, bool at_return)
-{
-	const struct programs *programs = tracee->tracer->programs;
-	g_autoptr(GArray) offsets = array_new(sizeof(uint64_t), NULL);
-	g_autoptr(GArray) cookies = array_new(sizeof(uint64_t), NULL);
-	struct link_request request = {
-		.program = at_return ? programs->on_return : programs->on_site,
-		.file = plan->module->fd,
-		.pid = tracee->pid,
-		.multi = programs->multi,
-		.at_return = at_return,
-		.offsets = offsets,
-		.cookies = cookies,
-	};
-
-	for (guint i = first; i < plan->sites->len; i++) {
-		const struct site *site = &g_array_index(plan->sites, struct site, i);
-		uint64_t cookie = (uint64_t)tracee->links_id << 32 | site->cookie;
-
-		if (site->at_return == at_return && is_wanted(tracee, site)) {
-			g_array_append_val(offsets, site->file_offset);
-			g_array_append_val(cookies, cookie);
-		}
-	}
-	return links_attach(&request, tracee->links);
 }
 
 static void warn_of_late_probes(struct tracee *tracee, const struct plan *plan)
@@ -122,22 +83,11 @@ static void warn_of_late_probes(struct tracee *tracee, const struct plan *plan)
 
 static bool arm(struct tracee *tracee, const struct plan *plan, GError **error)
 {
-	void *count;
-	bool is_new = !g_hash_table_lookup_extended(tracee->armed, plan, NULL, &count);
-	guint first = is_new ? 0 : GPOINTER_TO_UINT(count);
+	bool is_new = !probe_set_has(tracee->probes, plan);
 
-	g_hash_table_insert(tracee->armed, (void *)plan, GUINT_TO_POINTER(plan->sites->len));
-
-	/* Returns first, so that no entry is seen without its return. */
-	int cause = attach_sites(tracee, plan, first, true) ?: attach_sites(tracee, plan, first, false);
-
-	if (cause && cause != ESRCH)
-		return fail(error, "cannot probe %s (%s): %s", plan->module->path, g_strerror(cause),
-			    cause == EPERM || cause == EACCES ? "add --sudo or run as root" :
-								"use a kernel built with CONFIG_UPROBE_EVENTS=y");
-	if (is_new && plan->problem)
-		return fail(error, "%s: if it is a marker's function, choose another", plan->problem);
-	if (is_new && tracee->image->unheld_loads != tracee->unheld_loads && tracee->image->epochs)
+	if (!probe_set_arm(tracee->probes, plan, error))
+		return false;
+	if (is_new && has_unseen_loads(tracee) && tracee->image->epochs)
 		warn_of_late_probes(tracee, plan);
 	return true;
 }
@@ -204,7 +154,7 @@ static bool arm_all(struct tracee *tracee, GError **error)
 	g_autoptr(GPtrArray) wanted = g_ptr_array_copy(tracee->mapped, NULL, NULL);
 
 	marks_add_modules(tracee->tracer->marks, wanted);
-	if (tracee->image->unheld_loads != tracee->unheld_loads)
+	if (has_unseen_loads(tracee))
 		add_fleeting(tracee, wanted);
 
 	g_autoptr(GPtrArray) plans = planner_plan(tracee->tracer->planner, wanted);
@@ -281,46 +231,48 @@ static bool open_executable(struct tracee *tracee, GError **error)
 /* Links follow the thread that led the process, and the perf kind is dropped by an exec that raises rights. */
 static bool links_survived_exec(const struct tracee *tracee)
 {
-	return tracee->image && tracee->image->execed == EXEC_BY_LEADER &&
+	return tracee->image->execed == EXEC_BY_LEADER &&
 	       (tracee->tracer->programs->multi || !proc_is_secure_exec(tracee->pid));
 }
 
-static void renew_links(struct tracee *tracee, bool without_return_probes)
+static void end_image_at_exec(struct tracee *tracee)
 {
-	links_close(tracee->links);
-	if (without_return_probes)
-		links_wait_until_closed();
-	g_hash_table_remove_all(tracee->armed);
-	tracee->links_id = ++tracee->tracer->last_links;
-	tracee->without_return_probes = without_return_probes;
+	uint32_t id = tracee->image->id;
+
+	if (!links_survived_exec(tracee))
+		g_clear_pointer(&tracee->probes, probe_set_destroy);
+	/* Its libraries are gone, and what is mapped now is the next image's. */
+	if (has_unseen_loads(tracee))
+		warn(tracee, "library-unread", true, "a library was loaded just before exec, and not read: use `run`");
+	tracee->unheld_loads = tracee->image->unheld_loads;
+	if (!open_executable(tracee, NULL))
+		warn(tracee, "exec-untraced", true, "the program that it became by exec could not be traced");
+	end_image(tracee);
+	programs_drop_blocks(tracee->tracer->programs, id);
 }
 
 bool tracee_begin_image(struct tracee *tracee, GError **error)
 {
 	struct tracer *tracer = tracee->tracer;
-	bool keeps_links = links_survived_exec(tracee);
-	bool opened = open_executable(tracee, error);
 
-	if (tracee->image) {
-		uint32_t id = tracee->image->id;
-
-		if (!opened)
-			warn(tracee, "exec-untraced", true, "the program that it became by exec could not be traced");
-		end_image(tracee);
-		programs_drop_blocks(tracer->programs, id);
-	}
-	if (!opened)
+	if (tracee->image)
+		end_image_at_exec(tracee);
+	if (!open_executable(tracee, error))
 		return false;
 
 	const char *danger = danger_of_return_probes(tracee);
 
-	if (!keeps_links || tracee->without_return_probes != (danger != NULL))
-		renew_links(tracee, danger);
+	if (tracee->probes && tracee->probes->without_return_probes != (danger != NULL))
+		g_clear_pointer(&tracee->probes, probe_set_destroy);
+	if (danger)
+		links_wait_until_closed();
+	if (!tracee->probes)
+		tracee->probes = probe_set_create(tracer->programs, tracee->pid, danger);
 	tracee->image = collector_add_image(tracer->collector, describe(tracee));
 	if (!tracee->image)
 		return fail(error, "too many processes: trace at most %d at once", MAX_IMAGES);
 	tracee->image->held = tracee->held;
-	tracee->image->links = tracee->links_id;
+	tracee->image->links = tracee->probes->id;
 	tracee->looks = tracee->unheld_loads = 0;
 	tracee->has_allocator = false;
 	g_ptr_array_set_size(tracee->mapped, 0);
@@ -347,7 +299,7 @@ void tracee_catch_up(struct tracee *tracee)
 {
 	if (tracee->image && tracee->image->execed && !tracee->held)
 		tracee_begin_image(tracee, NULL);
-	else if (tracee->image && tracee->image->counting && tracee->image->unheld_loads != tracee->unheld_loads)
+	else if (tracee->image && tracee->image->counting && has_unseen_loads(tracee))
 		tracee_refresh(tracee, NULL);
 }
 

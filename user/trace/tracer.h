@@ -11,7 +11,6 @@ struct tracer {
 	struct planner *planner;
 	struct recorder *recorder;
 	struct collector *collector;
-	uint32_t last_links;
 };
 
 /* Loads the BPF programs and starts threads. The marks must outlive it. */

@@ -45,6 +45,10 @@ struct path {
 	struct dentry *dentry;
 };
 
+struct fs_struct {
+	struct path root;
+};
+
 struct inode {
 	unsigned long long i_ino;
 	long long i_size;
@@ -106,6 +110,7 @@ struct task_struct {
 	int tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
+	struct fs_struct *fs;
 	struct signal_struct *signal;
 	struct { unsigned long sig[1]; } blocked;
 	struct uprobe_task *utask;
