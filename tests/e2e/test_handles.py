@@ -34,6 +34,12 @@ def test_exceptions_are_caught_and_failures_make_no_handle(run):
     assert counts(run("failing").scenario().handles["TF_Session"]) == [2, 0, 2, 0]
 
 
+def test_text_gathers_the_stacks_of_one_line(run):
+    capture = run("from_two_callers")
+    assert [site["live"] for site in capture.scenario().handles["TF_Graph"]["sites"]] == [1, 1]
+    assert f" 2  TF_NewGraph called by forget_graph (handles.cc:{line_of('handles.cc', 'helper')})" in capture.stderr
+
+
 def test_second_delete_is_a_misuse(run):
     assert counts(run("deleted_twice").scenario().handles["TF_Session"]) == [1, 1, 0, 1]
 

@@ -65,3 +65,17 @@ GArray *handles_measure(const struct window *window, guint from, guint to)
 		g_array_sort(type->sites, most_first);
 	return types;
 }
+
+void handle_sites_merge(struct handle_type *type, struct origins *origins)
+{
+	g_autoptr(GArray) apart = g_steal_pointer(&type->sites);
+
+	type->sites = array_new(sizeof(struct handle_site), NULL);
+	array_for_each(struct handle_site, site, apart) {
+		array_for_each(struct handle_site, merged, type->sites)
+			if (origin_of(origins, merged->stack)->frame == origin_of(origins, site->stack)->frame)
+				site->stack = merged->stack;
+		add_live(type, *site);
+	}
+	g_array_sort(type->sites, most_first);
+}

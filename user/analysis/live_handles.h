@@ -1,6 +1,7 @@
 /* The handles that were made in a span, and what had become of them by the window's end. */
 #pragma once
 
+#include "analysis/origins.h"
 #include "analysis/window.h"
 
 struct handle_site {
@@ -17,3 +18,6 @@ struct handle_type {
 
 /* Of struct handle_type, by name. */
 GArray *handles_measure(const struct window *window, guint from, guint to);
+
+/* Leaves one site for each maker and origin, with the stack that had the most. */
+void handle_sites_merge(struct handle_type *type, struct origins *origins);

@@ -174,7 +174,18 @@ static int64_t live_count(const struct handle_type *type)
 	return type->created - type->deleted;
 }
 
-/* Prints the live handles that were made in a span. `state` takes the name of the function that ends them. */
+static void print_handle_sites(const struct page *page, struct handle_type *type)
+{
+	handle_sites_merge(type, page->window->origins);
+	for (guint i = 0; i < shown(page, type->sites->len); i++) {
+		const struct handle_site *site = &g_array_index(type->sites, struct handle_site, i);
+		g_autofree char *where = frame_text(origin_of(page->window->origins, site->stack)->frame);
+
+		line(page, "%14s  %s called by %s", grouped(site->live), site->maker, where);
+	}
+}
+
+/* Prints the live handles that were made in a span, as "3 TF_Graphs`when` `state` TF_DeleteGraph". */
 static bool print_handles(const struct page *page, guint from, guint to, const char *state, const char *when)
 {
 	g_autoptr(GArray) types = handles_measure(page->window, from, to);
@@ -188,12 +199,7 @@ static bool print_handles(const struct page *page, guint from, guint to, const c
 			continue;
 		line(page, "%s %s%s%s %s %s:", grouped(live_count(type)), type->name, plural(live_count(type)), when,
 		     state, type->ender);
-		for (guint i = 0; i < shown(page, type->sites->len); i++) {
-			const struct handle_site *site = &g_array_index(type->sites, struct handle_site, i);
-			g_autofree char *where = frame_text(origin_of(page->window->origins, site->stack)->frame);
-
-			line(page, "%14s  %s called by %s", grouped(site->live), site->maker, where);
-		}
+		print_handle_sites(page, type);
 		any = true;
 	}
 	return any;
