@@ -125,6 +125,6 @@ static __always_inline void awaited_check_departed(struct thread *t)
 			     (probe->action == ACTION_MAKE_HANDLE && call->function == probe->function));
 
 	walk_stack(t, t->departed.slot, t->departed.return_address);
-	if (called_again || !t->walk.passed_watch)
+	if (called_again || !(t->walk.passed_watch || t->walk.passed_signal))
 		awaited_returned(t, t->departed.slot, t->departed.return_address, 0, false);
 }

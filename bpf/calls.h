@@ -50,9 +50,12 @@ static __always_inline bool call_is_nested(struct thread *t)
 
 	if (!t->pending || t->walk.passed_watch)
 		return end == WALK_WATCHED;
+	/* The signal may have come in the kernel's trampoline, between the call's return and its return probe. */
+	if (t->walk.passed_signal)
+		return false;
 	/* The walk broke off before it could tell. */
 	if (end == WALK_CUT && outer->site.slot - t->walk.sp < MAX_ALLOCATOR_STACK)
-		return !t->walk.passed_signal;
+		return true;
 	call_abandon(t);
 	return false;
 }

@@ -191,19 +191,19 @@ static long note_library(__u32 index, struct thread_ref *ref)
 	struct thread *t = ref->thread;
 	struct walk *w = &t->walk;
 
-	if (!w->library || !find_vma(t, user_word(w->library + LINK_MAP_DYNAMIC)) || !w->vma.file)
+	if (!w->link_map || !find_vma(t, user_word(w->link_map + LINK_MAP_DYNAMIC)) || !w->vma.file)
 		return 1;
 	know_module(t);
-	w->library = user_word(w->library + LINK_MAP_PREVIOUS);
+	w->link_map = user_word(w->link_map + LINK_MAP_PREVIOUS);
 	return 0;
 }
 
 static long next_library(__u32 index, struct thread_ref *ref)
 {
-	__u64 next = user_word(ref->thread->walk.library + LINK_MAP_NEXT);
+	__u64 next = user_word(ref->thread->walk.link_map + LINK_MAP_NEXT);
 
 	if (next)
-		ref->thread->walk.library = next;
+		ref->thread->walk.link_map = next;
 	return !next;
 }
 
@@ -214,7 +214,7 @@ __noinline int discover_libraries(struct thread *t)
 
 	if (!t || !t->hit.probe.r_debug)
 		return 0;
-	t->walk.library = user_word(t->hit.pc + t->hit.probe.r_debug + R_DEBUG_MAP);
+	t->walk.link_map = user_word(t->hit.pc + t->hit.probe.r_debug + R_DEBUG_MAP);
 	bpf_loop(MAX_MODULES, next_library, &ref, 0);
 	bpf_loop(NEWEST_LIBRARIES, note_library, &ref, 0);
 	return 0;

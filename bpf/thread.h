@@ -56,7 +56,7 @@ struct walk {
 	__u32 depth, new_frames;
 	__u8 end, interrupted, passed_signal, passed_watch;
 	struct vma vma;
-	__u64 file_offset, program_headers, segments, names_size, library;
+	__u64 file_offset, program_headers, segments, names_size, link_map;
 	__u32 low, high;
 	struct file_identity identity;
 	struct module_layout layout;

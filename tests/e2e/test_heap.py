@@ -54,5 +54,11 @@ def test_handler_that_interrupts_the_allocator_is_counted_through_the_pending_re
     assert names[-1] == "_start"
 
 
+def test_signals_at_any_instruction_lose_nothing(tracer, build):
+    capture = tracer.run(build("heap.c", "-fno-omit-frame-pointer"), "signal_storm")
+    deltas = [capture.scenario("--family", family).deltas[0] for family in ("heap", "mmap")]
+    assert deltas == [int(count) for count in capture.stdout.split()]
+
+
 def test_end_comes_before_exit_handlers(tracer, build):
     assert tracer.run(build("heap.c"), "freed_at_exit").report().window["kept_bytes"] == 444
