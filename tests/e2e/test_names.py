@@ -105,7 +105,9 @@ def test_plugins_that_come_and_go_in_a_container_are_named(tracer, build, plugin
     script = f'mount -t tmpfs none private && cp {plugins[0]} private/1.so && cp {plugins[1]} private/2.so && exec "$@"'
     command = build("plugin_host.c"), "after_pause", "private/1.so", "private/2.so"
     target = tracer.start_paused("unshare", "--mount", "sh", "-c", script, "sh", *command, cwd=tmp_path)
-    neighbour = tracer.start_paused("nsenter", "--mount", "--target", target.pid, build("markers.c"), "serving")
+    neighbour = tracer.start_paused(
+        "nsenter", "--mount", "--root", "--target", target.pid, build("markers.c"), "serving"
+    )
     attached = tracer.attach(target.pid)
     attached.send_signal(signal.SIGSTOP)
     target.communicate(".")
