@@ -161,7 +161,7 @@ struct writers {
 	__u64 count[2];
 };
 
-/* Tells files apart in a way on which stat() and the kernel's inode agree, on overlayfs and btrfs too. */
+/* Tells files apart in a way on which stat() and the kernel's inode agree, on overlayfs too. */
 struct file_identity {
 	__u64 size;
 	__u64 mtime_s;

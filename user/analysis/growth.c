@@ -71,28 +71,39 @@ static struct streak steady_streak(const GArray *steps, guint rounds, guint may_
 	return streak.bytes > 0 && (throughout || after_warm_up) ? streak : (struct streak){ 0 };
 }
 
-/* Removes the sites that are not steady, and returns the first round of the largest streak. */
-static guint keep_steady(const struct window *window, guint rounds, GHashTable *sites, GHashTable *groups)
+/* Returns the keys of the steady series, and keeps the largest streak. */
+static GHashTable *find_steady(GHashTable *series, guint rounds, guint may_miss, struct streak *largest)
 {
-	g_autoptr(GHashTable) steady_groups = g_hash_table_new(NULL, NULL);
-	struct streak largest = { 0 };
+	GHashTable *steady = g_hash_table_new(NULL, NULL);
 	GHashTableIter each;
 	void *key, *steps;
 
-	for (int of_sites = 0; of_sites < 2; of_sites++) {
-		g_hash_table_iter_init(&each, of_sites ? sites : groups);
-		while (g_hash_table_iter_next(&each, &key, &steps)) {
-			struct streak streak = steady_streak(steps, rounds, of_sites);
+	g_hash_table_iter_init(&each, series);
+	while (g_hash_table_iter_next(&each, &key, &steps)) {
+		struct streak streak = steady_streak(steps, rounds, may_miss);
 
-			if (streak.bytes > largest.bytes ||
-			    (streak.bytes == largest.bytes && streak.first < largest.first))
-				largest = streak;
-			if (!of_sites && streak.growing)
-				g_hash_table_add(steady_groups, key);
-			if (of_sites && !streak.growing && !g_hash_table_contains(steady_groups, group_of(window, key)))
-				g_hash_table_iter_remove(&each);
-		}
+		if (streak.growing)
+			g_hash_table_add(steady, key);
+		if (streak.bytes > largest->bytes || (streak.bytes == largest->bytes && streak.first < largest->first))
+			*largest = streak;
 	}
+	return steady;
+}
+
+/* Removes the sites that are not steady, and returns the first round of the largest streak. */
+static guint keep_steady(const struct window *window, guint rounds, GHashTable *sites, GHashTable *groups)
+{
+	struct streak largest = { 0 };
+	g_autoptr(GHashTable) steady_groups = find_steady(groups, rounds, 0, &largest);
+	g_autoptr(GHashTable) steady_sites = find_steady(sites, rounds, 1, &largest);
+	GHashTableIter each;
+	void *site;
+
+	g_hash_table_iter_init(&each, sites);
+	while (g_hash_table_iter_next(&each, &site, NULL))
+		if (!g_hash_table_contains(steady_sites, site) &&
+		    !g_hash_table_contains(steady_groups, group_of(window, site)))
+			g_hash_table_iter_remove(&each);
 	return largest.first;
 }
 

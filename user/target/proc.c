@@ -69,6 +69,11 @@ GArray *proc_code_mappings(int pid)
 	return mappings;
 }
 
+char *proc_fd_link(int fd)
+{
+	return g_strdup_printf("/proc/self/fd/%d", fd);
+}
+
 char *proc_link_path(const char *link)
 {
 	static const char deleted[] = " (deleted)";

@@ -27,6 +27,9 @@ struct proc_mapping {
 /* The mappings of files' code, by address. */
 GArray *proc_code_mappings(int pid);
 
+/* A link that opens the very file behind one of our descriptors, whatever has happened to its name. */
+char *proc_fd_link(int fd);
+
 /* The path that such a link, or any in /proc, stands for; or NULL. */
 char *proc_link_path(const char *link);
 

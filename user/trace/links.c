@@ -5,6 +5,8 @@
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
+#include "target/proc.h"
+
 #define UPROBE_MULTI_RETURN 1
 #define CLOSING_THREADS 16
 
@@ -68,8 +70,7 @@ static int attach_perf(const struct link_request *request, const char *path, gui
 
 int links_attach(const struct link_request *request, GArray *links)
 {
-	/* The very file that was read, whatever has since happened to its name. */
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", request->file);
+	g_autofree char *path = proc_fd_link(request->file);
 	guint count = request->offsets->len;
 	struct multi_attr attr = {
 		.program = request->program,

@@ -53,7 +53,7 @@ static bool is_file(int fd, const struct file_identity *expected)
 /* The target chooses the paths, so nothing is really opened until it is known to be a regular file. */
 static int open_for_reading(int handle, char **path)
 {
-	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
+	g_autofree char *link = proc_fd_link(handle);
 
 	if (path && !*path)
 		*path = proc_link_path(link);
@@ -199,7 +199,7 @@ const struct module *modules_add_discovered(struct modules *modules, GPtrArray *
 
 	for (guint i = 0; i < discovered->len; i++) {
 		struct module *module = g_ptr_array_index(discovered, i);
-		g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", module->naming_fd);
+		g_autofree char *link = proc_fd_link(module->naming_fd);
 
 		if (module->fd < 0 && modules_open(modules, link) != module)
 			gone = module;

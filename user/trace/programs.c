@@ -24,11 +24,17 @@ static size_t map_size(const struct bpf_map *map)
 	return (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
 }
 
-static void *share(const struct bpf_map *map)
+static void *share_map(const struct bpf_map *map)
 {
 	void *memory = mmap(NULL, map_size(map), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
 
 	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void unshare_map(void *memory, const struct bpf_map *map)
+{
+	if (memory)
+		munmap(memory, map_size(map));
 }
 
 static bool explain_failure(int cause, GError **error)
@@ -68,10 +74,10 @@ static bool load(struct programs *programs, const struct limits *limits, GError 
 		return explain_failure(errno, error);
 	programs->on_site = bpf_program__fd(skeleton->progs.on_site);
 	programs->on_return = bpf_program__fd(skeleton->progs.on_return);
-	programs->images = share(skeleton->maps.images);
-	programs->probes = share(skeleton->maps.probes);
-	programs->control = share(skeleton->maps.control);
-	programs->code_mappings = share(skeleton->maps.code_mappings);
+	programs->images = share_map(skeleton->maps.images);
+	programs->probes = share_map(skeleton->maps.probes);
+	programs->control = share_map(skeleton->maps.control);
+	programs->code_mappings = share_map(skeleton->maps.code_mappings);
 	if (!programs->images || !programs->probes || !programs->control || !programs->code_mappings)
 		return explain_failure(errno, error);
 	programs->control->last_module = FIRST_MODULE;
@@ -98,14 +104,12 @@ struct programs *programs_load(const struct limits *limits, GError **error)
 
 void programs_destroy(struct programs *programs)
 {
-	if (programs->images)
-		munmap(programs->images, map_size(programs->skeleton->maps.images));
-	if (programs->probes)
-		munmap(programs->probes, map_size(programs->skeleton->maps.probes));
-	if (programs->control)
-		munmap(programs->control, map_size(programs->skeleton->maps.control));
-	if (programs->code_mappings)
-		munmap(programs->code_mappings, map_size(programs->skeleton->maps.code_mappings));
+	if (programs->skeleton) {
+		unshare_map(programs->images, programs->skeleton->maps.images);
+		unshare_map(programs->probes, programs->skeleton->maps.probes);
+		unshare_map(programs->control, programs->skeleton->maps.control);
+		unshare_map(programs->code_mappings, programs->skeleton->maps.code_mappings);
+	}
 	skeleton__destroy(programs->skeleton);
 	g_free(programs);
 }
