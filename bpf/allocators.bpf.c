@@ -3,6 +3,7 @@
 #include "ledger.h"
 
 #define OVERFLOWED (~0ull)
+#define MAX_TEXT_PIECES (1 << 23)
 
 static __always_inline __u64 requested_size(const struct thread *t)
 {
@@ -19,6 +20,31 @@ static __always_inline __u64 requested_size(const struct thread *t)
 	return number && product / number != size ? OVERFLOWED : product;
 }
 
+struct text_scan {
+	struct thread *thread;
+	__u64 address;
+};
+
+static long scan_text(__u32 index, struct text_scan *scan)
+{
+	struct call *call = &scan->thread->next;
+	long size = read_text(scan->thread, MAX_LABEL, scan->address + call->out);
+
+	call->out += size ? size - 1 : 0;
+	return size < MAX_LABEL || call->out >= call->size;
+}
+
+/* Of a string's copy that has at most `limit` characters. The count is kept where the verifier does not track it. */
+static __always_inline __u64 copied_size(struct thread *t, __u64 address, __u64 limit)
+{
+	struct text_scan scan = { t, address };
+
+	t->next.size = limit;
+	t->next.out = 0;
+	bpf_loop(MAX_TEXT_PIECES, scan_text, &scan, 0);
+	return (t->next.out < limit ? t->next.out : limit) + 1;
+}
+
 int heap_enter(struct thread *t)
 {
 	if (!t)
@@ -28,6 +54,8 @@ int heap_enter(struct thread *t)
 	struct call *call = &t->next;
 
 	call->size = requested_size(t);
+	if (signature->text)
+		call->size = copied_size(t, argument(t, signature->text), signature->size ? call->size : OVERFLOWED - 1);
 	call->out = signature->out ? argument(t, signature->out) : 0;
 	call->old_address = signature->pointer ? argument(t, signature->pointer) : 0;
 	/* Before realloc returns, another thread may already own the old address. */
@@ -58,6 +86,8 @@ int heap_return(struct thread *t, __u64 result)
 
 	if (call->out)
 		address = (int)result ? 0 : user_word(call->out);
+	if (call->traits & CALL_IN_PLACE)
+		address = result >= call->size ? call->old_address : 0;
 	if (!address && call->size)
 		return heap_abandon(t);
 	if (address && call->muted) /* a marker moved the environment: the old block lives on, as it was */

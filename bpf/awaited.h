@@ -38,14 +38,6 @@ static __always_inline __u64 return_address_at(__u64 slot)
 	return true_return_address(slot, user_word(slot));
 }
 
-static __always_inline void count_departures(const struct thread *t, __s64 change)
-{
-	struct image *image = image_by_id(t->image);
-
-	if (image)
-		__sync_fetch_and_add(&image->departures, change);
-}
-
 /* At the function's entry. `stack` is 0 unless it makes a handle. */
 __noinline int await_return(struct thread *t, __u64 stack)
 {

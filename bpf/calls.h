@@ -22,14 +22,24 @@ __noinline int call_pop(struct thread *t)
 	return 0;
 }
 
+static __always_inline bool is_mapping(__u8 action)
+{
+	return action == ACTION_MMAP || action == ACTION_MUNMAP || action == ACTION_MREMAP;
+}
+
 /* The innermost pending call was left by longjmp, or by an exception. */
 static __always_inline void call_abandon(struct thread *t)
 {
 	call_pop(t);
 	if (t->next.action == ACTION_ALLOCATE)
 		heap_abandon(t);
-	else if (t->next.action != ACTION_SETENV)
+	else if (is_mapping(t->next.action))
 		mapping_return(t, -1);
+}
+
+static __always_inline __u32 calling_module(const struct thread *t)
+{
+	return t->walk.depth ? t->trace.frames[0] >> FRAME_ADDRESS_BITS : 0;
 }
 
 /*
@@ -48,6 +58,11 @@ static __always_inline bool call_is_nested(struct thread *t)
 
 	enum walk_end end = walk_stack(t, t->pending ? outer->site.slot : 0, outer->site.return_address);
 
+	/* Out of memory, operator new calls the program's handler, and makes an exception. Those are not its own. */
+	if (end == WALK_WATCHED && outer->traits & CALL_THROWS && t->walk.depth && calling_module(t) != outer->module) {
+		walk_stack(t, 0, 0);
+		return false;
+	}
 	if (!t->pending || t->walk.passed_watch)
 		return end == WALK_WATCHED;
 	/* The signal may have come in the kernel's trampoline, between the call's return and its return probe. */
@@ -60,13 +75,17 @@ static __always_inline bool call_is_nested(struct thread *t)
 	return false;
 }
 
-/* libc maps for itself, thread stacks above all. In a static program only the flag tells. */
+/* Allocators map for themselves, and so does libc, thread stacks above all. In a static program only the flag tells. */
 static __always_inline bool mapping_is_internal(struct thread *t)
 {
 	bool is_stack = t->hit.probe.action == ACTION_MMAP && argument(t, 4) & MAP_STACK;
+	const struct control *state = array_at(&control, 0);
+	__u64 caller = calling_module(t) - FIRST_MODULE;
 
-	return (t->hit.probe.flags & PROBE_IN_LIBRARY || is_stack) && t->walk.depth &&
-	       t->hit.probe.module == t->trace.frames[0] >> FRAME_ADDRESS_BITS;
+	barrier_var(caller);
+	if (state && caller < MAX_MODULES && state->is_allocator[caller])
+		return true;
+	return (t->hit.probe.flags & PROBE_IN_LIBRARY || is_stack) && t->hit.probe.module == calling_module(t);
 }
 
 /* mremap may be growing memory that was mapped before tracing began. */
@@ -101,19 +120,32 @@ __noinline int call_enter(struct thread *t, __u32 nested)
 	t->next.probe = t->hit.index;
 	t->next.action = action;
 	t->next.muted = muted;
+	t->next.traits = t->hit.probe.signature.traits;
+	t->next.module = t->hit.probe.module;
 	if (action == ACTION_ALLOCATE) {
 		t->next.stack = muted ? 0 : name_stack(t);
 		heap_enter(t);
 	} else if (action == ACTION_SETENV) {
 		marker_with_label(t, SOURCE_ENV, argument(t, 2));
-	} else if (mapping_is_internal(t)) {
-		return 0;
-	} else {
+	} else if (is_mapping(action)) {
+		if (mapping_is_internal(t))
+			return 0;
 		t->next.stack = action == ACTION_MUNMAP ? 0 : name_stack(t);
 		mapping_enter(t, action == ACTION_MREMAP ? is_older_and_anonymous(t, argument(t, 1)) : ANSWER_NO);
 	}
 	t->calls[t->pending++ % MAX_CALLS] = t->next;
 	return 1;
+}
+
+/* At a jump to code that was not followed. Unless a probe there sees the return, the call's result is lost. */
+static __always_inline void call_may_depart(struct thread *t, __u64 slot)
+{
+	struct call *call = innermost_call(t);
+
+	if (t->pending && call->site.slot == slot && call->action != ACTION_INTERNAL && !call->departed) {
+		call->departed = true;
+		count_departures(t, 1);
+	}
 }
 
 /* A function whose return address was in this slot has returned. */
@@ -126,8 +158,10 @@ static __always_inline void call_return(struct thread *t, __u64 slot, __u64 resu
 	if (!t->pending || innermost_call(t)->site.slot != slot)
 		return;
 	call_pop(t);
+	if (t->next.departed)
+		count_departures(t, -1);
 	if (t->next.action == ACTION_ALLOCATE)
 		heap_return(t, result);
-	else if (t->next.action != ACTION_SETENV)
+	else if (is_mapping(t->next.action))
 		mapping_return(t, result);
 }

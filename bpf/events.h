@@ -35,6 +35,15 @@ static __always_inline void cut_submit(__u32 image_id, struct cut_event *event)
 	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
 }
 
+static __always_inline void describe_marker(struct cut_event *event, struct task_struct *task, __u32 source,
+					    bool has_memory)
+{
+	event->marker.time_ns = bpf_ktime_get_ns();
+	event->marker.rss_bytes = has_memory ? resident_bytes(BPF_CORE_READ(task, mm)) : -1;
+	event->marker.threads = BPF_CORE_READ(task, signal, nr_threads);
+	event->marker.source = source;
+}
+
 static __always_inline void notify_tracer(void)
 {
 	__u64 kind = EVENT_NOTICE;

@@ -27,7 +27,3 @@ int setenv_places_marker(struct thread *t);
 int marker_with_label(struct thread *t, __u32 source, __u64 label_address);
 int markers_for_symbols(__u32 image_id, __u32 marks);
 int marker_end(__u32 image_id, __u32 has_memory);
-
-/* process.bpf.c */
-int loader_hold(struct thread *t);
-int loader_not_held(struct thread *t);

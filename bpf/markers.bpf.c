@@ -4,38 +4,13 @@
 
 #define MARK_VARIABLE "HEAPDELTA_MARK"
 
-static __always_inline void describe(struct cut_event *event, __u32 source, bool has_memory)
-{
-	struct task_struct *task = current_task();
-
-	event->marker.time_ns = bpf_ktime_get_ns();
-	event->marker.rss_bytes = has_memory ? resident_bytes(BPF_CORE_READ(task, mm)) : -1;
-	event->marker.threads = BPF_CORE_READ(task, signal, nr_threads);
-	event->marker.source = source;
-}
-
 __noinline int marker_plain(__u32 image_id, __u32 source, __u32 has_memory)
 {
 	struct cut_event *event = cut_reserve(image_id, EVENT_MARKER, sizeof(*event));
 
 	if (event) {
-		describe(event, source, has_memory);
+		describe_marker(event, current_task(), source, has_memory);
 		cut_submit(image_id, event);
-	}
-	return 0;
-}
-
-/* Copies a string into t->text, and returns its size with the NUL. The helper cannot fault pages in. */
-static __always_inline long read_text(struct thread *t, __u32 limit, __u64 address)
-{
-	char touched;
-
-	for (__u64 page = 0; page < 3; page++) {
-		long size = bpf_probe_read_user_str(t->text, limit, (void *)address);
-
-		if (size > 0)
-			return size;
-		bpf_copy_from_user(&touched, 1, (void *)(address & -PAGE_SIZE) + page * PAGE_SIZE);
 	}
 	return 0;
 }
@@ -57,7 +32,7 @@ static __always_inline void send_label(struct thread *t, __u32 source, __u32 roo
 
 	if (event) {
 		bpf_probe_read_kernel_str(event->label, room, t->text);
-		describe(&event->cut, source, true);
+		describe_marker(&event->cut, current_task(), source, true);
 		cut_submit(t->image, &event->cut);
 	}
 }

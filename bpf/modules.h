@@ -4,16 +4,10 @@
 #include <linux/elf.h>
 
 #include "events.h"
+#include "paths.h"
 
-#define MAX_MODULES 16384
 #define MAX_LOCK_TRIES 256
 #define MAX_PROGRAM_HEADERS 64
-#define MAX_PATH_DEPTH 128
-#define MAX_NAME 256
-#define NEWEST_LIBRARIES 16
-
-/* Offsets in the loader's public structures, from <link.h>. */
-enum { R_DEBUG_MAP = 8, LINK_MAP_DYNAMIC = 16, LINK_MAP_NEXT = 24, LINK_MAP_PREVIOUS = 32 };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -24,12 +18,12 @@ struct {
 } modules SEC(".maps");
 
 struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, MAX_IMAGES *MAX_CODE_RANGES);
-	__type(key, __u32);
-	__type(value, struct code_mapping);
-} code_mappings SEC(".maps");
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 4 * MAX_IMAGES);
+	__type(key, struct code_page_key);
+	__type(value, struct code_page);
+} code_pages SEC(".maps");
 
 static long copy_vma(struct task_struct *task, struct vm_area_struct *vma, struct thread_ref *ref)
 {
@@ -104,36 +98,6 @@ static __always_inline void read_layout(struct thread *t, struct file *file)
 	bpf_loop(headers < MAX_PROGRAM_HEADERS ? headers : MAX_PROGRAM_HEADERS, read_program_header, &ref, 0);
 }
 
-struct path_walk {
-	struct thread *thread;
-	struct dentry *dentry;
-	struct mount *mount;
-};
-
-static long append_name(__u32 index, struct path_walk *path)
-{
-	struct thread *t = path->thread;
-	struct dentry *dentry = path->dentry;
-	struct mount *mount = path->mount;
-	struct task_struct *task = current_task();
-
-	if (dentry == BPF_CORE_READ(task, fs, root.dentry) && &mount->mnt == BPF_CORE_READ(task, fs, root.mnt))
-		return 1;
-	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
-		path->dentry = BPF_CORE_READ(mount, mnt_mountpoint);
-		path->mount = BPF_CORE_READ(mount, mnt_parent);
-		return path->mount == mount;
-	}
-
-	long size = bpf_probe_read_kernel_str(&t->module.names[t->walk.names_size % MAX_PATH], MAX_NAME,
-					      BPF_CORE_READ(dentry, d_name.name));
-
-	if (size > 0)
-		t->walk.names_size += size;
-	path->dentry = BPF_CORE_READ(dentry, d_parent);
-	return path->dentry == dentry || t->walk.names_size >= MAX_PATH;
-}
-
 /* Linux 6.1 takes no key or value through a function's argument, and a layout is too large for the stack. */
 static __always_inline void add_module(void)
 {
@@ -159,11 +123,6 @@ __noinline int know_module(struct thread *t)
 	struct walk *w = &t->walk;
 	struct file *file = w->vma.file;
 	struct control *state = array_at(&control, 0);
-	struct path_walk path = {
-		.thread = t,
-		.dentry = BPF_CORE_READ(file, f_path.dentry),
-		.mount = (void *)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt),
-	};
 
 	identify_file(file, &w->identity);
 	if (!state || known_module(w))
@@ -172,51 +131,14 @@ __noinline int know_module(struct thread *t)
 	w->layout.id = __sync_fetch_and_add(&state->last_module, 1) + 1;
 
 	w->window_size = 0; /* the event takes its place */
-	w->names_size = 0;
 	t->module.kind = EVENT_MODULE;
 	t->module.id = w->layout.id;
-	t->module.is_elf = w->layout.segments[0].size != 0;
-	t->module.identity = w->identity;
-	bpf_loop(MAX_PATH_DEPTH, append_name, &path, 0);
+	record_file(file, &t->module.file);
 
-	__u64 size = offsetof(struct module_event, names) + w->names_size % MAX_PATH;
+	__u64 size = offsetof(struct module_event, file.names) + t->module.file.names_size % MAX_PATH;
 
 	if (!bpf_ringbuf_output(&ring, &t->module, size, BPF_RB_FORCE_WAKEUP))
 		add_module();
-	return 0;
-}
-
-static long note_library(__u32 index, struct thread_ref *ref)
-{
-	struct thread *t = ref->thread;
-	struct walk *w = &t->walk;
-
-	if (!w->link_map || !find_vma(t, user_word(w->link_map + LINK_MAP_DYNAMIC)) || !w->vma.file)
-		return 1;
-	know_module(t);
-	w->link_map = user_word(w->link_map + LINK_MAP_PREVIOUS);
-	return 0;
-}
-
-static long next_library(__u32 index, struct thread_ref *ref)
-{
-	__u64 next = user_word(ref->thread->walk.link_map + LINK_MAP_NEXT);
-
-	if (next)
-		ref->thread->walk.link_map = next;
-	return !next;
-}
-
-/* Tells user space of the newest libraries in the loader's list. They may be gone again before it can look. */
-__noinline int discover_libraries(struct thread *t)
-{
-	struct thread_ref ref = { t };
-
-	if (!t || !t->hit.probe.r_debug)
-		return 0;
-	t->walk.link_map = user_word(t->hit.pc + t->hit.probe.r_debug + R_DEBUG_MAP);
-	bpf_loop(MAX_MODULES, next_library, &ref, 0);
-	bpf_loop(NEWEST_LIBRARIES, note_library, &ref, 0);
 	return 0;
 }
 
@@ -229,10 +151,16 @@ static long bisect_ranges(__u32 index, struct range_search *search)
 {
 	struct walk *w = &search->thread->walk;
 	__u32 middle = (w->low + w->high) / 2;
-	const struct code_mapping *range = array_at(&code_mappings, middle);
+	struct code_page_key key = { search->thread->image, middle / RANGES_PER_PAGE };
+	const struct code_page *page = bpf_map_lookup_elem(&code_pages, &key);
 
-	if (!range || w->low >= w->high)
+	if (!page || w->low >= w->high) {
+		w->high = 0;
 		return 1;
+	}
+
+	const struct code_mapping *range = &page->ranges[middle % RANGES_PER_PAGE];
+
 	if (search->address < range->start) {
 		w->high = middle;
 	} else if (search->address >= range->end) {
@@ -258,13 +186,28 @@ static __always_inline bool find_range(struct thread *t, __u64 address)
 
 	if (!image || loads != image->loads)
 		return false;
-	w->low = t->image % MAX_IMAGES * MAX_CODE_RANGES;
-	w->high = w->low + image->ranges;
+	w->low = 0;
+	w->high = image->ranges;
 	bpf_loop(32, bisect_ranges, &search, 0);
 	return w->low < w->high && loads == image->loads;
 }
 
 enum place { PLACE_UNKNOWN, PLACE_NO_MODULE, PLACE_MODULE };
+
+/* One address is different code in each process, so the frame says whose it is. */
+static __always_inline enum place in_generated_code(struct thread *t, __u64 address)
+{
+	struct image *image = image_by_id(t->image);
+	struct control *state = array_at(&control, 0);
+
+	if (!image || !state || address >> JIT_ADDRESS_BITS)
+		return PLACE_NO_MODULE;
+	if (!image->jit)
+		__sync_val_compare_and_swap(&image->jit, 0, __sync_fetch_and_add(&state->last_jit, 1) + 1);
+	if (image->jit < MAX_JITS)
+		t->walk.frame = FRAME_JIT | (__u64)image->jit << JIT_ADDRESS_BITS | address;
+	return PLACE_NO_MODULE;
+}
 
 /*
  * Names the address in walk.frame. For an address in a module, also points walk.cfi at its unwind data. Inlined,
@@ -279,7 +222,7 @@ static __always_inline enum place locate(struct thread *t, __u64 address)
 		if (!find_vma(t, address) || !(w->vma.flags & VM_EXEC))
 			return PLACE_UNKNOWN;
 		if (!w->vma.file)
-			return PLACE_NO_MODULE;
+			return in_generated_code(t, address);
 		w->file_offset = address - w->vma.start + (w->vma.page_offset << PAGE_SHIFT);
 		know_module(t);
 	}
@@ -303,5 +246,5 @@ static __always_inline enum place locate(struct thread *t, __u64 address)
 		w->cfi.eh_frame_end = w->cfi.eh_frame + layout->eh_frame_size;
 		return PLACE_MODULE;
 	}
-	return PLACE_NO_MODULE;
+	return in_generated_code(t, address);
 }

@@ -4,6 +4,7 @@
  */
 #include "awaited.h"
 #include "calls.h"
+#include "loader.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -22,11 +23,15 @@ static __always_inline __u64 enter_function(struct thread *t)
 	case ACTION_FREE:
 		heap_free(t);
 		break;
+	case ACTION_FREE_ALL:
+		count(t->image, COUNT_FREE_ALL);
+		break;
 	case ACTION_SETENV:
 		if (!setenv_places_marker(t))
 			break;
 		/* fall through */
 	case ACTION_ALLOCATE:
+	case ACTION_INTERNAL:
 	case ACTION_MMAP:
 	case ACTION_MUNMAP:
 	case ACTION_MREMAP:
@@ -42,13 +47,11 @@ static __always_inline __u64 enter_function(struct thread *t)
 		marker_with_label(t, SOURCE_HEADER, argument(t, 1));
 		break;
 	case ACTION_LOADER:
-		if (loader_hold(t))
-			break;
-		discover_libraries(t);
-		loader_not_held(t);
+		libraries_changed(t);
 		break;
 	case ACTION_END:
-		marker_end(t->image, true);
+		if (!t->borrows)
+			marker_end(t->image, true);
 		break;
 	}
 	return 0;
@@ -57,19 +60,22 @@ static __always_inline __u64 enter_function(struct thread *t)
 SEC("uprobe.s")
 int on_site(struct pt_regs *regs)
 {
-	__u64 cookie = bpf_get_attach_cookie(regs);
-	__u32 index = cookie;
-	const struct probe *probe = array_at(&probes, index);
+	union cookie cookie = { .word = bpf_get_attach_cookie(regs) };
+	const struct probe *probe = array_at(&probes, cookie.probe);
 
 	if (!probe)
 		return 0;
 
 	struct thread *t = current_thread();
 
-	if (!t || t->links != cookie >> 32)
+	if (!t || t->owner != cookie.owner)
+		return 0;
+	/* The kernel runs the links on one instruction newest first. */
+	if (t->hit.pc == arch_pc(regs) && t->hit.generation > cookie.generation)
 		return 0;
 	t->hit.probe = *probe;
-	t->hit.index = index;
+	t->hit.index = cookie.probe;
+	t->hit.generation = cookie.generation;
 	t->hit.pc = arch_pc(regs);
 	t->hit.bp = arch_bp(regs);
 	t->hit.bx = arch_bx(regs);
@@ -86,27 +92,39 @@ int on_site(struct pt_regs *regs)
 
 	if (handle_stack || probe->marks_after)
 		await_return(t, handle_stack);
-	if (probe->flags & PROBE_DEPARTURE)
+	if (probe->flags & PROBE_DEPARTURE) {
+		call_may_depart(t, arch_sp(regs));
 		awaited_may_depart(t, arch_sp(regs));
+	}
 	if (probe->flags & PROBE_EXIT) {
-		call_return(t, arch_sp(regs), arch_result(regs));
-		awaited_returned(t, arch_sp(regs), return_address_at(arch_sp(regs)), arch_result(regs), true);
+		__u64 result = arch_result(regs);
+		__u64 return_address = return_address_at(arch_sp(regs));
+
+		barrier_var(result); /* or clang picks between two kinds of pointer, which the verifier forbids */
+		if (probe->flags & PROBE_COPYING)
+			result = argument(t, 1);
+		/* A call that threw is still pending, and another function may end at this instruction too. */
+		if (t->pending && innermost_call(t)->site.slot == arch_sp(regs) &&
+		    innermost_call(t)->site.return_address != return_address)
+			call_abandon(t);
+		call_return(t, arch_sp(regs), result);
+		awaited_returned(t, arch_sp(regs), return_address, result, true);
 	}
 	return 0;
 }
 
-/* A return probe. The cookie's low half is 0 on an allocator, and 1 on a tail call to a function that cannot throw. */
+/* A return probe. The cookie's probe is 0 on an allocator, and 1 on a tail call to a function that cannot throw. */
 SEC("uprobe.s")
 int on_return(struct pt_regs *regs)
 {
 	struct thread *t = current_thread();
-	__u64 cookie = bpf_get_attach_cookie(regs);
+	union cookie cookie = { .word = bpf_get_attach_cookie(regs) };
 	__u64 slot = arch_sp(regs) - RETURN_ADDRESS_SIZE;
 
-	if (!t || t->links != cookie >> 32)
+	if (!t || t->owner != cookie.owner)
 		return 0;
 	call_return(t, slot, arch_result(regs));
-	if ((__u32)cookie)
+	if (cookie.probe)
 		awaited_returned(t, slot, arch_pc(regs), arch_result(regs), true);
 	return 0;
 }

@@ -1,8 +1,7 @@
-/* The life of a traced process: its threads, its libraries, exec and death. Other processes are passed over. */
-#include <asm/signal.h>
-
+/* The life of a traced process: its threads, fork, exec and death. Other processes are passed over. */
 #include "events.h"
 #include "groups.h"
+#include "paths.h"
 
 #define MAX_ADOPTION_TRIES 8
 
@@ -14,13 +13,20 @@ struct {
 	__type(value, __u32);
 } processes SEC(".maps");
 
-/* From a thread id, as the tracer sees it, to the signal that was raised to hold that thread. */
+/* Ids whose slots user space has cleared. */
 struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 1024);
+	__uint(type, BPF_MAP_TYPE_QUEUE);
+	__uint(max_entries, MAX_IMAGES);
+	__type(value, __u32);
+} free_images SEC(".maps");
+
+/* Empty, or the cgroup to which FOLLOW_ALL is narrowed. */
+struct {
+	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+	__uint(max_entries, 1);
 	__type(key, __u32);
 	__type(value, __u32);
-} holds SEC(".maps");
+} cgroup SEC(".maps");
 
 /* Zeros, since a new entry needs something to be copied from. */
 struct {
@@ -30,28 +36,49 @@ struct {
 	__type(value, struct thread);
 } blank_thread SEC(".maps");
 
-__noinline __u32 current_pid(void)
-{
-	struct task_struct *task = current_task();
+/* Per CPU is enough here: a tracepoint's program is never switched out. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct birth_event);
+} births SEC(".maps");
 
-	return visible_id(BPF_CORE_READ(task, group_leader));
+/* The task is a number, so that the verifier checks the loop once. */
+__noinline __u32 pid_of(__u64 task)
+{
+	struct task_struct *thread = (void *)task;
+
+	return visible_id(BPF_CORE_READ(thread, group_leader));
 }
 
-__noinline __u32 current_image(void)
+__noinline __u32 current_pid(void)
 {
-	__u32 pid = current_pid();
-	__u32 *image = bpf_map_lookup_elem(&processes, &pid);
+	return pid_of(bpf_get_current_task());
+}
 
-	return image ? *image : 0;
+static __always_inline struct image *image_of(__u32 pid)
+{
+	const __u32 *id = bpf_map_lookup_elem(&processes, &pid);
+
+	return id ? image_by_id(*id) : NULL;
 }
 
 int thread_adopt(void)
 {
-	__u32 image_id = current_image(), id = bpf_get_current_pid_tgid();
-	struct image *image = image_by_id(image_id);
+	struct image *own = image_of(current_pid());
 	struct thread *blank = array_at(&blank_thread, 0);
+	__u32 id = bpf_get_current_pid_tgid();
 
-	if (!image_id || !image || !image->counting || !blank)
+	if (!own || !blank)
+		return 0;
+
+	__u32 image_id = own->lender ?: own->id;
+	struct image *image = image_by_id(image_id);
+
+	if (own->lender && (!image || image->id != image_id || image->fate))
+		own->counters[COUNT_PROCESS_LOST] = 1;
+	if (!image || image->id != image_id || !image->counting)
 		return 0;
 	for (int i = 0; i < MAX_ADOPTION_TRIES; i++) {
 		if (bpf_map_update_elem(&threads, &id, blank, BPF_ANY))
@@ -61,7 +88,8 @@ int thread_adopt(void)
 
 		if (t) {
 			t->image = image_id;
-			t->links = image->links;
+			t->owner = own->owner;
+			t->borrows = own->lender;
 		}
 		return 1;
 	}
@@ -69,94 +97,203 @@ int thread_adopt(void)
 	return 0;
 }
 
-/*
- * Stops the thread, under ptrace, until the tracer has probed the new library. The signal is one that is
- * ignored by default, so it does no harm if the tracer dies, and one that the thread has not blocked, so it is
- * never left pending for the program to find.
- */
-static __always_inline bool hold_thread(void)
+/* A blank image with its id, or NULL. */
+static __always_inline struct image *take_image(struct control *state)
 {
+	__u64 fresh = __sync_fetch_and_add(&state->last_image, 1) + 1;
+	__u32 id = fresh;
+
+	if (fresh > MAX_IMAGES && bpf_map_pop_elem(&free_images, &id))
+		return NULL;
+
+	struct image *image = image_by_id(id);
+
+	if (image) {
+		image->id = id;
+		image->loads = 1;
+	}
+	return image;
+}
+
+/* Adds the executable and the command line, and returns the event's size. After fork they are still the parent's. */
+__noinline __u64 describe_program(void)
+{
+	struct birth_event *event = array_at(&births, 0);
 	struct task_struct *task = current_task();
-	__u64 unblocked = ~BPF_CORE_READ(task, blocked.sig[0]) << 1;
-	__u32 signal = unblocked >> SIGWINCH & 1 ? SIGWINCH : unblocked >> SIGURG & 1 ? SIGURG : 0;
+	struct mm_struct *mm = BPF_CORE_READ(task, mm);
 
-	if (!signal || !BPF_CORE_READ(task, ptrace))
-		return false;
+	if (!event)
+		return 0;
+	record_file(BPF_CORE_READ(mm, exe_file), &event->executable);
 
-	__u32 id = visible_id(task);
+	__u64 first = BPF_CORE_READ(mm, arg_start), size = BPF_CORE_READ(mm, arg_end) - first;
+	__u64 offset = offsetof(struct birth_event, executable.names) + event->executable.names_size % MAX_PATH;
 
-	if (!bpf_map_update_elem(&holds, &id, &signal, BPF_ANY) && !bpf_send_signal_thread(signal))
-		return true;
-	bpf_map_delete_elem(&holds, &id);
+	barrier_var(size);
+	if (size > MAX_ARGUMENTS || bpf_probe_read_user((void *)event + offset, size, (void *)first))
+		return offset; /* user space asks /proc */
+	return offset + size;
+}
+
+/* Puts an image in place and tells user space. Where its probes are there already, counting begins at once. */
+static __always_inline bool announce(struct image *image, struct task_struct *task, __u32 origin, bool by_anchor)
+{
+	struct birth_event *event = array_at(&births, 0);
+	__u32 pid = image->anchor, id = image->id;
+	__u64 size = describe_program();
+
+	if (event && size <= sizeof(*event) && !bpf_map_update_elem(&processes, &pid, &id, BPF_ANY)) {
+		image->counting = image->armed && !image->lender;
+		event->start.kind = EVENT_BIRTH;
+		event->start.moment = image->counting ? clock_cut(image) : (struct moment){ .image = id };
+		describe_marker(&event->start, task, SOURCE_START, true);
+		event->pid = pid;
+		event->parent_pid = pid_of((__u64)BPF_CORE_READ(task, real_parent));
+		event->origin = origin;
+		event->origin_pid = current_pid();
+		event->by_exec = task == current_task();
+		event->by_anchor = by_anchor;
+		if (!bpf_ringbuf_output(&ring, event, size, image->held ? BPF_RB_NO_WAKEUP : BPF_RB_FORCE_WAKEUP))
+			return true;
+	}
+	bpf_map_delete_elem(&processes, &pid);
+	__builtin_memset(image, 0, sizeof(*image));
+	id += MAX_IMAGES;
+	bpf_map_push_elem(&free_images, &id, 0);
 	return false;
 }
 
-int loader_hold(struct thread *t)
+static __always_inline void note_lost(struct control *state, struct image *origin)
 {
-	struct image *image = t ? image_by_id(t->image) : NULL;
-
-	if (!image)
-		return 0;
-	__sync_fetch_and_add(&image->loads, 1);
-	return image->held && hold_thread();
+	if (origin && origin->owner)
+		__sync_fetch_and_add(&origin->counters[COUNT_PROCESS_LOST], 1);
+	else
+		__sync_fetch_and_add(&state->lost_processes, 1);
 }
 
-int loader_not_held(struct thread *t)
+/* Whether FOLLOW_ALL covers the current process, as it is now. */
+__noinline int is_selected(__u32 pid)
 {
-	struct image *image = t ? image_by_id(t->image) : NULL;
+	const struct control *state = array_at(&control, 0);
+	char name[NAME_SIZE];
 
-	if (image)
-		__sync_fetch_and_add(&image->unheld_loads, 1);
-	notify_tracer();
-	return 0;
+	if (!state || state->following != FOLLOW_ALL || !pid || pid == state->tracer_pid ||
+	    bpf_get_current_comm(name, sizeof(name)))
+		return false;
+	return bpf_current_task_under_cgroup(&cgroup, 0) && name_matches(&state->names, name);
 }
 
 SEC("raw_tp/sched_process_fork")
 int on_fork(struct bpf_raw_tracepoint_args *context)
 {
-	struct task_struct *child = (void *)context->args[1];
-	__u32 image_id = current_image();
-	struct image *image = image_by_id(image_id);
+	struct task_struct *parent = (void *)context->args[0], *child = (void *)context->args[1];
+	struct control *state = array_at(&control, 0);
 
-	if (image_id && image && image->counting && BPF_CORE_READ(child, pid) == BPF_CORE_READ(child, tgid))
-		count(image_id, COUNT_CHILDREN);
+	if (!state || BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid) || !BPF_CORE_READ(child, mm))
+		return 0;
+
+	__u32 pid = current_pid();
+	struct image *origin = image_of(pid);
+	bool everywhere = state->following == FOLLOW_ALL;
+
+	if (origin ? state->following == FOLLOW_NONE : !is_selected(pid))
+		return 0;
+
+	bool shares_memory = BPF_CORE_READ(child, mm) == BPF_CORE_READ(parent, mm);
+
+	if (shares_memory && !origin)
+		return 0;
+
+	struct image *image = take_image(state);
+
+	if (image) {
+		image->anchor = pid_of((__u64)child);
+		image->owner = everywhere ? 0 : image->id;
+		image->armed = everywhere;
+	}
+	if (image && origin) {
+		image->held = origin->held && BPF_CORE_READ(child, ptrace);
+		image->lender = shares_memory ? origin->lender ?: origin->id : 0;
+		image->libraries = origin->libraries;
+	}
+	if (!image || !announce(image, child, origin ? origin->id : 0, false))
+		note_lost(state, origin);
 	return 0;
+}
+
+static __always_inline void end_image(struct image *image, enum fate fate)
+{
+	if (image->unreported)
+		__sync_fetch_and_add(&image->counters[COUNT_LIBRARY_LOST], 1);
+	image->fate = fate;
+	if (!image->held)
+		notify_tracer();
 }
 
 SEC("raw_tp/sched_process_exec")
 int on_exec(struct bpf_raw_tracepoint_args *context)
 {
-	__u32 image_id = current_image(), old_id = context->args[1];
-	struct image *image = image_by_id(image_id);
+	__u32 pid = current_pid(), old_thread = context->args[1];
+	struct control *state = array_at(&control, 0);
+	struct image *origin = image_of(pid);
+	struct task_struct *task = current_task();
 
-	if (!image_id || !image)
+	bpf_map_delete_elem(&threads, &old_thread);
+
+	bool wanted = (origin && origin->owner) || is_selected(pid);
+
+	if (!state || (!origin && !wanted))
 		return 0;
-	bpf_map_delete_elem(&threads, &old_id);
-	marker_end(image_id, false);
-	image->execed = old_id == (__u32)bpf_get_current_pid_tgid() ? EXEC_BY_LEADER : EXEC_BY_THREAD;
-	notify_tracer();
+
+	struct image *image = wanted ? take_image(state) : NULL;
+	bool by_anchor = origin && origin->anchor == pid && old_thread == (__u32)bpf_get_current_pid_tgid();
+
+	if (image) {
+		image->anchor = pid;
+		image->armed = true;
+	}
+	if (origin)
+		marker_end(origin->id, false);
+	if (image && origin && origin->owner) {
+		image->owner = origin->owner;
+		image->held = origin->held && BPF_CORE_READ(task, ptrace);
+		image->armed = origin->armed && by_anchor;
+	}
+	if (origin)
+		end_image(origin, FATE_EXECED);
+	if (image && announce(image, task, origin ? origin->id : 0, by_anchor))
+		return 0;
+	if (wanted)
+		note_lost(state, origin);
+	bpf_map_delete_elem(&processes, &pid);
+	if (origin)
+		origin->fate = FATE_DEAD; /* for all that the tracer will see */
 	return 0;
 }
 
 SEC("raw_tp/sched_process_exit")
 int on_exit(void *context)
 {
-	__u32 image_id = current_image(), id = bpf_get_current_pid_tgid();
-	struct image *image = image_by_id(image_id);
+	__u32 pid = current_pid(), thread = bpf_get_current_pid_tgid();
+	struct image *image = image_of(pid);
 	struct task_struct *task = current_task();
 	struct signal_struct *group = BPF_CORE_READ(task, signal);
 
-	if (!image_id || !image)
+	bpf_map_delete_elem(&threads, &thread);
+	if (!image)
 		return 0;
-	bpf_map_delete_elem(&threads, &id);
 	if (!BPF_CORE_READ(group, live.counter)) {
-		__u32 pid = current_pid();
-
-		marker_end(image_id, true);
-		bpf_map_delete_elem(&processes, &pid);
-	} else if (image->counting && id == bpf_get_current_pid_tgid() >> 32 &&
-		   !(BPF_CORE_READ(group, flags) & SIGNAL_GROUP_EXIT) && !BPF_CORE_READ(group, group_exec_task)) {
-		count(image_id, COUNT_LEADER_EXITED);
+		/* Two threads may both find that none is left. */
+		if (bpf_map_delete_elem(&processes, &pid))
+			return 0;
+		marker_end(image->id, true);
+		end_image(image, FATE_DEAD);
+	} else if (!(BPF_CORE_READ(group, flags) & SIGNAL_GROUP_EXIT) && !BPF_CORE_READ(group, group_exec_task) &&
+		   visible_id(task) == image->anchor) {
+		if (image->counting && image->owner)
+			__sync_fetch_and_add(&image->counters[COUNT_LEADER_EXITED], 1);
+		image->anchor = 0;
+		notify_tracer();
 	}
 	return 0;
 }

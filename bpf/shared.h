@@ -7,17 +7,23 @@
 #define MAX_LABEL 1024
 #define SHORT_LABEL 48 /* one that fits, with its NUL, takes only this much of the ring */
 #define MAX_PATH 4096
-#define MAX_IMAGES 256 /* traced at one time */
-#define MAX_PROBES 16384
+#define MAX_NAME 256
+#define MAX_ARGUMENTS 4096 /* bytes of a command line that a birth carries */
+#define MAX_IMAGES 8192	   /* traced at one time */
+#define MAX_PROBES 65536
+#define MAX_MODULES 16384
 #define MAX_SYMBOL_MARKERS 32
 #define MAX_CODE_SEGMENTS 4
-#define MAX_CODE_RANGES 1024 /* of one image; code past that is looked up in the kernel */
+#define RANGES_PER_PAGE 32
+#define MAX_CODE_PAGES 32 /* of one image; code past that is looked up in the kernel */
 
 /* What a probed function does, as far as heapdelta cares. */
 enum action {
 	ACTION_NONE,
 	ACTION_ALLOCATE,
 	ACTION_FREE,
+	ACTION_FREE_ALL, /* ends blocks that it does not name */
+	ACTION_INTERNAL, /* an allocator gets memory for itself */
 	ACTION_MMAP,
 	ACTION_MUNMAP,
 	ACTION_MREMAP,
@@ -35,15 +41,34 @@ struct signature {
 	__u8 count;   /* multiplies the size */
 	__u8 pointer; /* the block or handle that the call ends */
 	__u8 out;     /* where the block is stored, by a function that returns 0 for success */
+	__u8 text;    /* the string that it copies, which gives the size */
+	__u8 traits;
+};
+
+enum signature_trait {
+	CALL_THROWS = 1,   /* so it never gets a return probe */
+	CALL_IN_PLACE = 2, /* it returns the block's size, which is too small if it failed */
 };
 
 enum probe_flag {
 	PROBE_EXIT = 1,	      /* a ret instruction */
 	PROBE_DEPARTURE = 2,  /* a jump that may leave the function for code with no exit probes */
 	PROBE_IN_LIBRARY = 4, /* not in the main executable */
+	PROBE_COPYING = 8,    /* an exit that jumps to memset or its kin, which return their first argument */
+	PROBE_LIST_POINTER = 16, /* r_debug leads to a pointer to the list, as in musl */
 };
 
-/* All that happens at one probed instruction. The low half of a cookie is an index into these. */
+/* What a link hands its program. */
+union cookie {
+	struct {
+		__u16 probe;	  /* its index */
+		__u16 generation; /* rises with each link of a process, so that two on one instruction count once */
+		__u32 owner;	  /* as in struct image, since a link may fire for a process that is not its own */
+	};
+	__u64 word;
+};
+
+/* All that happens at one probed instruction. */
 struct probe {
 	__u32 marks_on; /* one bit for each --mark-on and --mark-after */
 	__u32 marks_after;
@@ -67,7 +92,9 @@ enum counter {
 	COUNT_CALLS_FULL,
 	COUNT_RESULT_UNSEEN,
 	COUNT_LEADER_EXITED,
-	COUNT_CHILDREN,
+	COUNT_PROCESS_LOST,
+	COUNT_LIBRARY_LOST,
+	COUNT_FREE_ALL,
 	COUNT_STACK_CUT,
 	COUNT_LABEL_CUT,
 	COUNT_MARKER_LATE,
@@ -82,9 +109,9 @@ enum counter {
 #define CLOCK_LIVE_BITS 44
 #define CLOCK_LIVE_MASK ((1ull << CLOCK_LIVE_BITS) - 1)
 
-enum exec_kind { EXEC_NONE, EXEC_BY_LEADER, EXEC_BY_THREAD };
+enum fate { FATE_ALIVE, FATE_EXECED, FATE_DEAD };
 
-/* One program image. User space maps this array, and keeps an image in the slot id % MAX_IMAGES. */
+/* One program image, in the slot id % MAX_IMAGES of an array that user space maps. A free slot is all zeros. */
 struct image {
 	__u64 clock;
 	__u64 epochs; /* trails the clock, whose epoch has only 20 bits */
@@ -97,8 +124,15 @@ struct image {
 	__u32 counting; /* from the start marker to the end marker */
 	__u32 held;	/* the tracer can hold a thread, through ptrace */
 	__u32 unheld_loads;
-	__u32 links;  /* in the top half of each cookie, since a probe may fire for a process that is not its own */
-	__u32 execed; /* an exec_kind */
+	__u32 owner;  /* of its links: the id of the process's first image, or 0 where they cover all processes */
+	__u32 armed;  /* the links are in place, so the next program is counted from its exec */
+	__u32 anchor; /* the thread that the links follow; 0 once it has exited */
+	__u32 lender; /* after vfork, the image whose memory it runs in, and which counts its calls */
+	__u32 fate;
+	__u32 loader_calls;
+	__u32 libraries;  /* how many of the loader's list have been reported */
+	__u32 unreported; /* one could not be, and user space has not looked since */
+	__u32 jit;	  /* sets its generated code apart from that of other images; 0 until a walk meets any */
 	__u64 counters[COUNTERS];
 } __attribute__((aligned(64)));
 
@@ -123,6 +157,12 @@ static inline __attribute__((always_inline)) struct moment clock_cut(struct imag
 	__sync_fetch_and_add(&image->epochs, 1);
 	return clock_add(image, 1ull << CLOCK_LIVE_BITS);
 }
+
+/* Why a thread has stopped. */
+struct hold_note {
+	__u32 signal;
+	__u32 pid;
+};
 
 struct block_key {
 	__u64 address;
@@ -149,11 +189,42 @@ struct change_value {
 	__u64 peak; /* the most heap bytes live just after one of these allocations */
 };
 
+/* Which new processes get an image. */
+enum following { FOLLOW_NONE, FOLLOW_CHILDREN, FOLLOW_ALL };
+
+/* Globs for a process's name, as an automaton with one bit for each part. With no `first`, every name matches. */
+struct name_filter {
+	__u64 first, last, stars;
+	__u64 accepts[256];
+};
+
+#define NAME_SIZE 16
+
+static inline __attribute__((always_inline)) int name_matches(const struct name_filter *filter, const char *name)
+{
+	__u64 reached = filter->first;
+
+	for (int i = 0; i < NAME_SIZE; i++) {
+		reached |= (reached & filter->stars) << 1;
+		if (!name[i])
+			break;
+		reached = (reached & filter->accepts[(__u8)name[i]]) << 1 | (reached & filter->stars);
+	}
+	return !filter->first || reached & filter->last;
+}
+
 /* State for the whole tracer, mapped by user space. */
 struct control {
 	__u64 side;	  /* which of the two maps of changes is being written */
 	__u64 changes[2]; /* entries added to each */
 	__u64 last_module;
+	__u64 last_image; /* once each slot has been used, ids come from a queue of freed ones */
+	__u64 last_jit;
+	__u64 lost_processes; /* with no parent's image to count them in */
+	__u32 following;
+	__u32 tracer_pid;
+	struct name_filter names;
+	__u8 is_allocator[MAX_MODULES]; /* by id, from FIRST_MODULE: all that it maps is its own */
 };
 
 /* How many programs on one CPU are writing to each side. */
@@ -169,10 +240,26 @@ struct file_identity {
 	__u32 inode; /* the low half */
 };
 
-/* A mapping of a file's code, from /proc. Each image's slot has MAX_CODE_RANGES of them, by address. */
+/* A file and its path from the process's root. That comes as names, last first, each ended by a NUL. */
+struct file_record {
+	struct file_identity identity;
+	__u64 names_size;
+	char names[MAX_PATH + MAX_NAME];
+};
+
+/* A mapping of a file's code, from /proc. */
 struct code_mapping {
 	__u64 start, end, file_offset;
 	struct file_identity identity;
+};
+
+/* An image's mappings, by address, come in pages. */
+struct code_page_key {
+	__u32 image, page;
+};
+
+struct code_page {
+	struct code_mapping ranges[RANGES_PER_PAGE];
 };
 
 struct code_segment {
@@ -191,11 +278,14 @@ struct module_layout {
 };
 
 /*
- * A frame is its module's id above an ELF address inside the call instruction. Code in no module keeps its
- * plain address, which is why module ids start above the last user address.
+ * A frame is its module's id above an ELF address inside the call instruction. For code in no module it is
+ * FRAME_JIT and the image's `jit`, above the plain address.
  */
 #define FRAME_ADDRESS_BITS 40
 #define FIRST_MODULE (1ull << (56 - FRAME_ADDRESS_BITS))
+#define FRAME_JIT (1ull << 63)
+#define JIT_ADDRESS_BITS 47
+#define MAX_JITS (1 << (63 - JIT_ADDRESS_BITS))
 #define FRAME_CUT 1 /* stands for the callers that a walk did not reach */
 
 /* A stack is named by folding its frames, outermost first, from 0. Each step can be undone. */
@@ -215,7 +305,9 @@ static inline __attribute__((always_inline)) __u64 stack_pop(__u64 stack, __u64 
 enum event_kind {
 	EVENT_STACK,
 	EVENT_MODULE,
-	EVENT_NOTICE, /* nothing but the kind: an image loaded code, or execed */
+	EVENT_NOTICE, /* nothing but the kind: an image has changed, and nothing holds it */
+	EVENT_LOADED,
+	EVENT_BIRTH,
 	/* The rest are cuts. */
 	EVENT_MARKER,
 	EVENT_UNMAPPING, /* munmap or mremap is about to run */
@@ -231,14 +323,19 @@ struct stack_event {
 	__u64 frames[MAX_FRAMES + 1];
 };
 
-/* A file that user space had not described. The path, from the process's root, comes as names, last first, each ended
- * by a NUL. */
+/* A file that user space had not described. */
 struct module_event {
 	__u64 kind;
-	__u32 id;
-	__u32 is_elf;
+	__u64 id;
+	struct file_record file;
+};
+
+/* A library joined the loader's list, and the thread was not held. */
+struct loaded_event {
+	__u64 kind;
+	__u64 time_ns;
+	__u32 pid, image;
 	struct file_identity identity;
-	char names[MAX_PATH + 256];
 };
 
 enum marker_source {
@@ -247,6 +344,7 @@ enum marker_source {
 	SOURCE_ENV,
 	SOURCE_HEADER,
 	SOURCE_TIMER,
+	SOURCE_SHELL,
 	SOURCE_SYMBOL, /* and up: one for each bit of marks_on and marks_after */
 };
 
@@ -289,4 +387,15 @@ struct cut_event {
 struct label_event {
 	struct cut_event cut;
 	char label[];
+};
+
+/* An image that fork or exec made. */
+struct birth_event {
+	struct cut_event start; /* its epoch is 0 unless counting has begun */
+	__u32 pid, parent_pid;
+	__u32 origin, origin_pid; /* the image that forked or execed, or 0 */
+	__u32 by_exec;
+	__u32 by_anchor; /* the thread that execed was the leader, and the links followed it */
+	struct file_record executable; /* the command line follows the last name */
+	char room[MAX_ARGUMENTS];
 };

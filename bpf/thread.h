@@ -24,12 +24,15 @@ struct call {
 	__u8 action;
 	__u8 muted; /* made on behalf of a marker */
 	__u8 counted, keeps_old;
+	__u8 traits;
+	__u8 departed; /* it jumped to code whose exits may have no probes */
+	__u32 module;
 };
 
 /* The probe being handled. */
 struct hit {
 	struct probe probe;
-	__u32 index;
+	__u32 index, generation;
 	__u64 pc, bp, bx;
 	__u64 slot; /* of the probed function's return address */
 	__u64 arguments[8];
@@ -56,8 +59,8 @@ struct walk {
 	__u32 depth, new_frames;
 	__u8 end, interrupted, passed_signal, passed_watch;
 	struct vma vma;
-	__u64 file_offset, program_headers, segments, names_size, link_map;
-	__u32 low, high;
+	__u64 file_offset, program_headers, segments, link_map;
+	__u32 low, high, libraries;
 	struct file_identity identity;
 	struct module_layout layout;
 	struct cfi cfi;
@@ -65,7 +68,8 @@ struct walk {
 
 /* Per thread, not per CPU: a sleepable program can be switched out at any point. */
 struct thread {
-	__u32 image, links;
+	__u32 image, owner;
+	__u32 borrows; /* the image is another process's */
 	__u32 pending;
 	struct call calls[MAX_CALLS];
 	struct call next;	   /* being entered, or just returned */
@@ -129,6 +133,29 @@ static __always_inline void count(__u32 image_id, enum counter counter)
 		__sync_fetch_and_add(&image->counters[counter], 1);
 }
 
+static __always_inline void count_departures(const struct thread *t, __s64 change)
+{
+	struct image *image = image_by_id(t->image);
+
+	if (image)
+		__sync_fetch_and_add(&image->departures, change);
+}
+
+/* Copies a string into t->text, and returns its size with the NUL. The helper cannot fault pages in. */
+static __always_inline long read_text(struct thread *t, __u32 limit, __u64 address)
+{
+	char touched;
+
+	for (__u64 page = 0; page < 3; page++) {
+		long size = bpf_probe_read_user_str(t->text, limit, (void *)address);
+
+		if (size > 0)
+			return size;
+		bpf_copy_from_user(&touched, 1, (void *)(address & -PAGE_SIZE) + page * PAGE_SIZE);
+	}
+	return 0;
+}
+
 /* The probed function's Nth argument, from 1. */
 static __always_inline __u64 argument(const struct thread *t, __u32 number)
 {
@@ -140,8 +167,8 @@ static __always_inline struct call *innermost_call(struct thread *t)
 	return &t->calls[(t->pending - 1) % MAX_CALLS];
 }
 
-/* The id of the current process's image, or 0 if it is not traced. In process.bpf.c. */
-__u32 current_image(void);
+/* The current process's id as the tracer sees it, or 0. In process.bpf.c. */
+__u32 current_pid(void);
 
 /* Gives the current thread fresh state, if its image is being counted. In process.bpf.c. */
 int thread_adopt(void);

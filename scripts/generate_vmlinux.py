@@ -32,11 +32,11 @@ FIELDS = {
     "xol_area": "vaddr",
     "uprobes_state": "xol_area",
     "percpu_counter": "count",
-    "mm_struct": "start_stack rss_stat uprobes_state",
+    "mm_struct": "start_stack arg_start arg_end exe_file rss_stat uprobes_state",
     "return_instance": "stack orig_ret_vaddr next",
     "uprobe_task": "return_instances",
     "signal_struct": "live nr_threads flags group_exec_task",
-    "task_struct": "ptrace mm pid tgid group_leader thread_pid fs signal blocked utask",
+    "task_struct": "ptrace mm pid tgid real_parent group_leader thread_pid fs signal blocked utask",
 }
 
 

@@ -6,7 +6,7 @@
 
 static struct history *history_new(void)
 {
-	return history_create(process_create(&(struct process){ .pid = 1 }), 0);
+	return history_create(0);
 }
 
 static void mark(struct history *history, uint32_t epoch, enum marker_source source, const char *label)

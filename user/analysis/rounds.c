@@ -19,7 +19,7 @@ static int rank(const struct window *window, const char *source)
 
 	if (markers->len < 2)
 		return 0;
-	return !strcmp(source, "env") || !strcmp(source, "header") ? 1 : 2;
+	return !strcmp(source, "env") || !strcmp(source, "header") || !strcmp(source, "shell") ? 1 : 2;
 }
 
 static const char *only_best(const struct window *window, const GPtrArray *sources)

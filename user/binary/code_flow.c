@@ -5,8 +5,9 @@
 #include "binary/instruction.h"
 #include "binary/unwind_data.h"
 
-#define MAX_PARTS 32
+#define MAX_PARTS 128
 #define MAX_PART_SIZE (16 << 20)
+#define MAX_BARE_SIZE (16 << 10)
 
 struct search {
 	const struct elf_file *file;
@@ -37,6 +38,27 @@ static bool is_covered(const struct search *search, uint64_t address)
 	return false;
 }
 
+/* For code without unwind data, such as musl's: up to the first way out that no branch has passed. */
+static bool measure_bare_code(const struct elf_file *file, uint64_t start, struct code_range *range)
+{
+	struct instruction instruction;
+	uint64_t farthest = start;
+
+	for (uint64_t at = start; at - start < MAX_BARE_SIZE && instruction_at(file, at, &instruction);) {
+		enum instruction_kind kind = instruction.kind;
+
+		if (kind == INSTRUCTION_BRANCH && instruction.target - start < MAX_BARE_SIZE)
+			farthest = MAX(farthest, instruction.target);
+		at += instruction.length;
+		if (at > farthest && (kind == INSTRUCTION_RETURN || kind == INSTRUCTION_JUMP || kind == INSTRUCTION_JUMP_VIA_SLOT ||
+				      kind == INSTRUCTION_JUMP_INDIRECT)) {
+			*range = (struct code_range){ start, at - start };
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Returns false if the jump cannot be followed, and then fills in the exit's import. */
 static bool follow(struct search *search, uint64_t target, struct function_exit *exit)
 {
@@ -48,8 +70,16 @@ static bool follow(struct search *search, uint64_t target, struct function_exit 
 			exit->import = elf_file_import_at(search->file, slot);
 			return false;
 		}
-		if (search->parts->len == MAX_PARTS || !unwind_data_range(search->file, target, &part))
+		if (search->parts->len == MAX_PARTS)
 			return false;
+		if (!unwind_data_range(search->file, target, &part)) {
+			const char *name = elf_file_function_at(search->file, target);
+
+			/* Probes inside these would slow the whole program. */
+			exit->import = !g_strcmp0(name, "memset") || !g_strcmp0(name, "memcpy") ? name : NULL;
+			if (exit->import || !measure_bare_code(search->file, target, &part))
+				return false;
+		}
 		g_array_append_val(search->parts, part);
 	}
 	g_array_append_val(search->targets, target);

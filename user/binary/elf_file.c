@@ -154,14 +154,17 @@ void elf_file_visit_symbols(const struct elf_file *file, unsigned table, symbol_
 struct name_search {
 	const char *const *names;
 	bool defined, found;
+	uint64_t address;
 };
 
 static void match_name(const char *name, const GElf_Sym *symbol, void *data)
 {
 	struct name_search *search = data;
 
-	if ((symbol->st_shndx != SHN_UNDEF) == search->defined && g_strv_contains(search->names, name))
+	if ((symbol->st_shndx != SHN_UNDEF) == search->defined && g_strv_contains(search->names, name)) {
 		search->found = true;
+		search->address = symbol->st_value;
+	}
 }
 
 static bool has_any(const struct elf_file *file, const char *const *names, bool defined)
@@ -180,6 +183,38 @@ bool elf_file_exports_any(const struct elf_file *file, const char *const *names)
 bool elf_file_imports_any(const struct elf_file *file, const char *const *names)
 {
 	return has_any(file, names, false);
+}
+
+uint64_t elf_file_export(const struct elf_file *file, const char *name)
+{
+	struct name_search search = { (const char *const[]){ name, NULL }, true };
+
+	elf_file_visit_symbols(file, SHT_DYNSYM, match_name, &search);
+	return search.address;
+}
+
+struct address_search {
+	uint64_t address;
+	const char *name;
+};
+
+static void match_address(const char *name, const GElf_Sym *symbol, void *data)
+{
+	struct address_search *search = data;
+	bool is_code = symbol_is_function(symbol) || GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
+
+	if (is_code && symbol->st_value == search->address && (!search->name || strlen(name) < strlen(search->name)))
+		search->name = name;
+}
+
+const char *elf_file_function_at(const struct elf_file *file, uint64_t address)
+{
+	struct address_search search = { address };
+
+	elf_file_visit_symbols(file, SHT_DYNSYM, match_address, &search);
+	if (!search.name)
+		elf_file_visit_symbols(file, SHT_SYMTAB, match_address, &search);
+	return search.name;
 }
 
 static const char *symbol_name(const struct elf_file *file, size_t table, int index)
@@ -201,9 +236,12 @@ const char *elf_file_import_at(const struct elf_file *file, uint64_t slot)
 	for (Elf_Scn *section = NULL; (section = next_section(file, section, SHT_RELA, &header));) {
 		Elf_Data *data = elf_getdata(section, NULL);
 
-		for (int i = 0; gelf_getrela(data, i, &entry); i++)
+		for (int i = 0; gelf_getrela(data, i, &entry); i++) {
 			if (entry.r_offset == slot && RELOCATION_IS_IMPORT(GELF_R_TYPE(entry.r_info)))
 				return symbol_name(file, header.sh_link, (int)GELF_R_SYM(entry.r_info));
+			if (entry.r_offset == slot && GELF_R_TYPE(entry.r_info) == RELOCATION_RESOLVED)
+				return elf_file_function_at(file, entry.r_addend);
+		}
 	}
 	return NULL;
 }

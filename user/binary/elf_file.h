@@ -40,7 +40,13 @@ void elf_file_visit_symbols(const struct elf_file *file, unsigned table, symbol_
 bool elf_file_exports_any(const struct elf_file *file, const char *const *names);
 bool elf_file_imports_any(const struct elf_file *file, const char *const *names);
 
-/* The symbol whose address the loader stores in this slot of the GOT, or NULL. */
+/* A dynamic symbol's address, or 0. */
+uint64_t elf_file_export(const struct elf_file *file, const char *name);
+
+/* The plainest name of the function, or of the one that a resolver picks, at this address; or NULL. */
+const char *elf_file_function_at(const struct elf_file *file, uint64_t address);
+
+/* The function whose address the loader stores in this slot of the GOT, or NULL. */
 const char *elf_file_import_at(const struct elf_file *file, uint64_t slot);
 
 /* The addresses, as uint64_t, of the calls to heapdelta_mark(). */

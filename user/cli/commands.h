@@ -3,4 +3,8 @@
 
 int command_run(char **argv);
 int command_attach(char **argv);
+int command_system(char **argv);
+int command_watch(char **argv);
+int command_mark(char **argv);
 int command_report(char **argv);
+int command_doctor(char **argv);

@@ -11,7 +11,11 @@ static const struct {
 } commands[] = {
 	{ "run", command_run, "run [OPTION...] -- COMMAND...", "Trace a command from its first allocation" },
 	{ "attach", command_attach, "attach [OPTION...] PID...", "Trace processes that are already running" },
+	{ "system", command_system, "system [OPTION...]", "Trace every process, present and future" },
+	{ "watch", command_watch, "watch [OPTION...]", "Trace a process for a moment once it keeps growing" },
+	{ "mark", command_mark, "mark LABEL [--pid PID]", "Place a marker from a shell" },
 	{ "report", command_report, "report [OPTION...] CAPTURE", "Report on a capture, as text or JSON" },
+	{ "doctor", command_doctor, "doctor [--pid PID]", "Tell what this kernel and these rights allow" },
 };
 
 static void print_usage(FILE *out)
@@ -40,6 +44,6 @@ int main(int argc, char **argv)
 		print_usage(stdout);
 		return 0;
 	}
-	say("there is no command '%s': use run, attach or report", argv[1]);
+	say("there is no command '%s': use run, attach, system, watch, mark, report or doctor", argv[1]);
 	return STATUS_FAILED;
 }

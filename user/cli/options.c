@@ -2,6 +2,8 @@
 
 #include <locale.h>
 
+#include "target/proc.h"
+
 void view_options_clear(struct view_options *options)
 {
 	g_free(options->selection.from);
@@ -24,7 +26,7 @@ void view_options_add(struct view_options *options, GOptionContext *context)
 		{ "own", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &selection->own,
 		  "Group by lines in these files or modules, not the executable's", "GLOB" },
 		{ "rounds", 0, 0, G_OPTION_ARG_FILENAME, &selection->rounds,
-		  "Take rounds from the markers of env, header, timer or a symbol", "SOURCE" },
+		  "Take rounds from the markers of env, header, shell, timer or a symbol", "SOURCE" },
 		{ NULL },
 	};
 
@@ -47,6 +49,18 @@ bool view_options_finish(struct view_options *options, GError **error)
 		options->selection.families = ALL_FAMILIES;
 	return options->selection.top >= 0 || options->selection.top == TOP_DEFAULT ||
 	       fail(error, "--top cannot be negative: give a count, or 0 for all");
+}
+
+int options_pid(char *text, GError **error)
+{
+	guint64 number;
+
+	if (!g_ascii_string_to_unsigned(g_strstrip(text), 10, 1, G_MAXINT, &number, NULL))
+		return fail(error, "'%s' is not a pid: find the process's number with pgrep", text);
+
+	int pid = (int)proc_status((int)number).pid;
+
+	return pid > 0 ? pid : fail(error, "there is no process %s: find its pid with pgrep", text);
 }
 
 GStrv options_parse(GOptionContext *context, char **argv, GError **error)

@@ -17,5 +17,8 @@ void view_options_add(struct view_options *options, GOptionContext *context);
 /* After parsing: checks the values, and completes the selection. */
 bool view_options_finish(struct view_options *options, GError **error);
 
+/* The process that a typed pid, or one of its thread ids, stands for; or 0. */
+int options_pid(char *text, GError **error);
+
 /* Returns the arguments that are not options, without the subcommand's name or a leading "--". */
 GStrv options_parse(GOptionContext *context, char **argv, GError **error);

@@ -1,13 +1,16 @@
 #include "cli/tracing.h"
 
+#include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/signalfd.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "report/report.h"
 
-#define LONGEST_WAIT_NS (500 * NS_PER_MS)
+#define CHECK_PERIOD_NS (250 * NS_PER_MS)
 
 /* An option whose value is a size or a time. */
 struct quantity {
@@ -24,9 +27,9 @@ static const struct quantity quantities[] = {
 	{ "every", parse_time, NULL, "1ms", "3650d", "Place a marker this often", "TIME",
 	  offsetof(struct tracing, period_ns) },
 	{ "max-blocks", parse_size, "4M", "1", "128M", "Have room for this many live blocks (4M)", "N",
-	  offsetof(struct tracing, limits.max_blocks) },
+	  offsetof(struct tracing, options.limits.max_blocks) },
 	{ "buffer", parse_size, "32M", "64k", "1G", "Have this much room for what the tracer has not read yet (32M)",
-	  "SIZE", offsetof(struct tracing, limits.buffer_bytes) },
+	  "SIZE", offsetof(struct tracing, options.limits.buffer_bytes) },
 };
 
 static bool read_quantity(struct tracing *tracing, const struct quantity *quantity, const char *text, GError **error)
@@ -59,6 +62,8 @@ bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv
 		  "[FILE:]SYMBOL" },
 		{ "mark-after", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &after, "Place a marker as this function returns",
 		  "[FILE:]SYMBOL" },
+		{ "no-return-probes", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_return_probes,
+		  "See returns at ret instructions: slower, and safe in any program" },
 		{ NULL },
 	};
 
@@ -82,20 +87,46 @@ bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv
 		if (!read_quantity(tracing, &quantities[i], texts->pdata[i] ?: quantities[i].fallback, error))
 			return false;
 	tracing->sudo &= geteuid() != 0;
-	tracing->tracees = g_ptr_array_new_with_free_func((GDestroyNotify)tracee_destroy);
-	tracing->marks = marks_parse(on, after, error);
-	return tracing->marks;
+	tracing->options.marks = marks_parse(on, after, error);
+	return tracing->options.marks;
 }
 
 void tracing_clear(struct tracing *tracing)
 {
-	g_clear_pointer(&tracing->tracees, g_ptr_array_unref);
+	g_clear_pointer(&tracing->mark_server, mark_server_destroy);
+	g_clear_pointer(&tracing->tracees, tracees_destroy);
 	g_clear_pointer(&tracing->tracer, tracer_destroy);
 	g_clear_pointer(&tracing->writer, capture_writer_destroy);
-	g_clear_pointer(&tracing->marks, g_array_unref);
+	g_clear_pointer(&tracing->options.marks, g_array_unref);
 	g_clear_pointer(&tracing->operands, g_strfreev);
 	g_clear_pointer(&tracing->output, g_free);
+	g_clear_pointer(&tracing->options.library, g_free);
 	view_options_clear(&tracing->view);
+}
+
+bool tracing_raise(const struct tracing *tracing, char **argv, GError **error)
+{
+	g_auto(GStrv) sudo = tracing->sudo ? sudo_command(argv, NULL) : NULL;
+
+	if (!sudo)
+		return true;
+	execvp(sudo[0], sudo);
+	return fail(error, SUDO_FAILURE, g_strerror(errno));
+}
+
+int tracing_stop_signals(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGHUP);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+	return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
 bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError **error)
@@ -109,8 +140,12 @@ bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError 
 		tracing->output = g_strdup_printf("heapdelta-%.64s-%d.db", base, pid);
 	}
 	/* Rights first: their lack is often why the capture cannot be written either. */
-	tracing->tracer = tracer_create(&tracing->limits, tracing->marks, error);
-	if (tracing->tracer)
+	tracing->tracer = tracer_create(&tracing->options, error);
+	if (!tracing->tracer)
+		return false;
+	tracing->tracees = tracees_create(tracing->tracer);
+	tracing->mark_server = mark_server_create(tracing->tracees, caller.through_sudo ? caller.uid : getuid(), error);
+	if (tracing->mark_server)
 		tracing->writer = capture_writer_create(tracing->output, caller.uid, caller.gid, error);
 	return tracing->writer;
 }
@@ -121,17 +156,32 @@ bool tracing_begin(struct tracing *tracing, GError **error)
 
 	tracing->deadline_ns = tracing->duration_ns ? now + tracing->duration_ns : 0;
 	tracing->next_marker_ns = tracing->period_ns ? now + tracing->period_ns : 0;
-	tracing->begun = recorder_publish(tracing->tracer->recorder, tracing->writer, error);
+	tracing->begun = recorder_publish(tracing->tracer->recorder, tracing->writer, tracing->options.scope == SCOPE_SYSTEM, error);
 	return tracing->begun;
+}
+
+static void mark_by_timer(void *pid, void *tracee, void *unused)
+{
+	tracee_mark(tracee, SOURCE_TIMER, NULL);
+}
+
+static void check(void *pid, void *tracee, void *unused)
+{
+	tracee_check(tracee);
 }
 
 static void act_on_timers(struct tracing *tracing)
 {
 	int64_t now = now_ns();
 
+	/* A notice can be lost to a full ring. */
+	if (now >= tracing->next_check_ns) {
+		g_hash_table_foreach(tracing->tracees->by_pid, check, NULL);
+		tracees_catch_up(tracing->tracees);
+		tracing->next_check_ns = now + CHECK_PERIOD_NS;
+	}
 	if (tracing->next_marker_ns && now >= tracing->next_marker_ns) {
-		for (guint i = 0; i < tracing->tracees->len; i++)
-			tracee_mark(g_ptr_array_index(tracing->tracees, i), SOURCE_TIMER);
+		g_hash_table_foreach(tracing->tracees->by_pid, mark_by_timer, NULL);
 		/* Periods that were slept through get no marker of their own. */
 		tracing->next_marker_ns =
 			now + tracing->period_ns - (now - tracing->next_marker_ns) % tracing->period_ns;
@@ -140,39 +190,43 @@ static void act_on_timers(struct tracing *tracing)
 		tracing_stop(tracing);
 }
 
-void tracing_wait(struct tracing *tracing, int fd)
+bool tracing_serve(struct tracing *tracing, int fd)
 {
-	int notices = collector_notice_fd(tracing->tracer->collector);
-	struct pollfd fds[] = { { fd, POLLIN, 0 }, { notices, POLLIN, 0 } };
-	int64_t now = now_ns(), wait = LONGEST_WAIT_NS;
+	enum { GIVEN, NOTICES, MARKS };
+	struct pollfd fds[] = {
+		[GIVEN] = { fd, POLLIN, 0 },
+		[NOTICES] = { collector_notice_fd(tracing->tracer->collector), POLLIN, 0 },
+		[MARKS] = { mark_server_fd(tracing->mark_server), POLLIN, 0 },
+	};
+	int64_t until = MIN(tracing->next_check_ns,
+			    MIN(tracing->deadline_ns ?: G_MAXINT64, tracing->next_marker_ns ?: G_MAXINT64));
 	eventfd_t count;
 
-	if (tracing->deadline_ns)
-		wait = MIN(wait, MAX(tracing->deadline_ns - now, 0));
-	if (tracing->next_marker_ns)
-		wait = MIN(wait, MAX(tracing->next_marker_ns - now, 0));
-	ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){ .tv_nsec = wait }, NULL);
-	/* A notice can be lost to a full ring, so it only ends the wait. */
-	eventfd_read(notices, &count);
-	for (guint i = 0; i < tracing->tracees->len; i++)
-		tracee_catch_up(g_ptr_array_index(tracing->tracees, i));
+	ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){ .tv_nsec = fd < 0 ? 0 : MAX(until - now_ns(), 0) }, NULL);
+	if (fds[NOTICES].revents && !eventfd_read(fds[NOTICES].fd, &count))
+		tracees_catch_up(tracing->tracees);
+	if (fds[MARKS].revents)
+		mark_server_serve(tracing->mark_server);
 	act_on_timers(tracing);
+	return fds[GIVEN].revents;
 }
 
 void tracing_stop(struct tracing *tracing)
 {
 	g_autoptr(GError) missing = NULL;
 
+	if (tracing->tracees->stopped)
+		return;
 	tracing->deadline_ns = tracing->next_marker_ns = 0;
-	marks_check_found(tracing->marks, false, &missing);
-	for (guint i = 0; i < tracing->tracees->len && missing; i++)
-		tracee_record_error(g_ptr_array_index(tracing->tracees, i), "no-such-symbol", missing);
-	g_ptr_array_set_size(tracing->tracees, 0);
+	tracees_stop(tracing->tracees);
+	if (!marks_check_found(tracing->options.marks, false, &missing))
+		collector_warn_of_all(tracing->tracer->collector, "no-such-symbol", missing->message);
 }
 
 bool tracing_finish(struct tracing *tracing, GError **error)
 {
 	tracing_stop(tracing);
+	collector_flush(tracing->tracer->collector);
 
 	bool written = recorder_finish(tracing->tracer->recorder, error);
 	g_autoptr(report) report = report_open(tracing->output, &tracing->view.selection, written ? error : NULL);
@@ -181,7 +235,7 @@ bool tracing_finish(struct tracing *tracing, GError **error)
 		fputc('\n', stderr);
 		report_text(report, stderr);
 	}
-	return written && report && marks_check_found(tracing->marks, false, error);
+	return written && report && marks_check_found(tracing->options.marks, false, error);
 }
 
 void tracing_say_done(const struct tracing *tracing)

@@ -1,25 +1,25 @@
-/* What `run` and `attach` share: their options, their timers, and the report at the end. */
+/* What the tracing commands share: their options, their timers, and the report at the end. */
 #pragma once
 
 #include "cli/options.h"
 #include "target/sudo.h"
-#include "trace/tracee.h"
+#include "trace/mark_server.h"
 
 typedef struct tracing {
 	/* From the options. */
 	struct view_options view;
 	char *output;
-	struct limits limits;
+	struct tracer_options options;
 	int64_t duration_ns, period_ns;
-	GArray *marks;
 	gboolean sudo; /* and this process is not root */
 	GStrv operands;
 
 	struct capture_writer *writer;
 	struct tracer *tracer;
-	GPtrArray *tracees;
+	struct tracees *tracees;
+	struct mark_server *mark_server;
 	bool begun;
-	int64_t deadline_ns, next_marker_ns;
+	int64_t deadline_ns, next_marker_ns, next_check_ns;
 } tracing;
 
 void tracing_clear(struct tracing *tracing);
@@ -27,14 +27,23 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tracing, tracing_clear)
 
 bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv, GError **error);
 
+/* With --sudo, becomes the same command under sudo, and returns only if that fails. */
+bool tracing_raise(const struct tracing *tracing, char **argv, GError **error);
+
+/* A descriptor for SIGINT, SIGTERM and SIGHUP. It blocks them, so call it before any thread starts. */
+int tracing_stop_signals(void);
+
 /* Loads the programs and reserves the capture, by default under the target's name and pid. */
 bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError **error);
 
 /* Nothing can refuse the job any more: puts the capture in place, and starts the timers. */
 bool tracing_begin(struct tracing *tracing, GError **error);
 
-/* Waits for a descriptor, a notice or a timer, and acts on the last two. Afterwards there may be no tracees. */
-void tracing_wait(struct tracing *tracing, int fd);
+/*
+ * Acts on notices, `mark` and the timers, and may stop. Unless `fd` is -1, waits for it or for one of them,
+ * and returns whether it is readable.
+ */
+bool tracing_serve(struct tracing *tracing, int fd);
 
 /* Ends all tracees. */
 void tracing_stop(struct tracing *tracing);

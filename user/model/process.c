@@ -46,6 +46,18 @@ struct process *process_create(const struct process *template)
 	return process;
 }
 
+void process_describe(struct process *process, const struct process *description)
+{
+	g_strfreev(process->command);
+	g_free(process->executable);
+	process->pid = description->pid;
+	process->parent_pid = description->parent_pid;
+	process->command = g_strdupv(description->command);
+	process->executable = g_strdup(description->executable);
+	process->is_interpreter = description->is_interpreter;
+	process->is_static = description->is_static;
+}
+
 void process_destroy(struct process *process)
 {
 	g_strfreev(process->command);

@@ -18,7 +18,7 @@ enum family family_by_name(const char *name);
 struct marker {
 	uint32_t number;
 	char *label;
-	const char *source; /* start, end, env, header, timer, or a symbol; interned */
+	const char *source; /* start, end, env, header, timer, shell, or a symbol; interned */
 	int64_t time_ns;    /* since tracing began */
 	int64_t rss_bytes;  /* -1 if unknown, like the threads */
 	int64_t threads;
@@ -63,6 +63,9 @@ struct process {
 struct process *process_create(const struct process *template);
 void process_destroy(struct process *process);
 DESTROYED_BY(process, process_destroy)
+
+/* Copies the pid, the parent, the command and the executable, with what is known of that. */
+void process_describe(struct process *process, const struct process *description);
 
 GArray *warnings_new(void);
 void warnings_add(GArray *warnings, const char *code, bool incomplete, int64_t count, const char *message);

@@ -1,8 +1,8 @@
-/* The report for programs. docs/json.md lists its fields, which later releases must keep. */
+/* The report for programs. docs/reports.md lists its fields, which later releases must keep. */
 #include <jansson.h>
 
 #include "analysis/live_handles.h"
-#include "analysis/span.h"
+#include "analysis/ranking.h"
 #include "report/report.h"
 
 #define JSON_FORMAT 1
@@ -140,8 +140,8 @@ static json_t *process_json(const struct window *window)
 		json_array_append_new(command, text(*word));
 	for (guint i = window->from; i < window->to; i++)
 		json_array_append_new(intervals, span_json(&builder, i, i + 1));
-	return json_pack("{si si so sI sI so so so s[] so}", "pid", process->pid, "parent_pid", process->parent_pid,
-			 "command", command, "stacks_walked", (json_int_t)process->stacks_walked, "stacks_cut",
+	return json_pack("{si si so sb sI sI so so so s[] so}", "pid", process->pid, "parent_pid", process->parent_pid,
+			 "command", command, "outlived_tracing", process->outlived_tracing, "stacks_walked", (json_int_t)process->stacks_walked, "stacks_cut",
 			 (json_int_t)process->stacks_cut, "markers", markers_json(window), "window",
 			 span_json(&builder, window->from, window->to), "intervals", intervals, "tests", "handles",
 			 handles_json(&builder));
@@ -156,8 +156,16 @@ void report_json(const struct report *report, FILE *out)
 	array_for_each(struct warning, warning, report->capture->warnings)
 		json_array_append_new(warnings, json_pack("{so so sI}", "code", text(warning->code), "message",
 							  text(warning->message), "count", (json_int_t)warning->count));
-	for (guint i = 0; i < report->windows->len; i++)
-		json_array_append_new(processes, process_json(g_ptr_array_index(report->windows, i)));
+	if (report->capture->whole_system) {
+		g_autoptr(GArray) standings = standings_measure(report->windows);
+
+		standings_rank(standings);
+		array_for_each(struct standing, standing, standings)
+			json_array_append_new(processes, process_json(standing->window));
+	} else {
+		for (guint i = 0; i < report->windows->len; i++)
+			json_array_append_new(processes, process_json(g_ptr_array_index(report->windows, i)));
+	}
 	/* In ASCII, no label can steer the terminal that shows it. */
 	json_dumpf(root, out, JSON_COMPACT | JSON_ENSURE_ASCII);
 	fputc('\n', out);

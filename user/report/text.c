@@ -1,308 +1,108 @@
-/* The report for people: what is wrong with the evidence, then the verdict, where it comes from, and the totals. */
+/* The report for people: what is wrong with the evidence, then which processes matter, then each of those. */
 #include "base/text.h"
-#include "analysis/growth.h"
-#include "analysis/live_handles.h"
-#include "analysis/span.h"
 #include "base/units.h"
-#include "report/frame_text.h"
+#include "report/process_text.h"
 #include "report/report.h"
 
-#define TEXT_TOP 4 /* what fits on one screen with the rest */
-#define LONGEST_COMMAND 200
+#define TABLE_TOP 10
+#define COMMAND_IN_TABLE 70
+#define WARNINGS_OF_A_KIND 3
 
-struct page {
-	FILE *out;
-	const struct window *window;
-	const struct rounds *rounds;
-};
-
-#define line(page, ...) print_line((page)->out, __VA_ARGS__)
-
-static void blank_line(const struct page *page)
+static const struct process *process_at(const GArray *standings, guint index)
 {
-	fputc('\n', page->out);
+	return g_array_index(standings, struct standing, index).window->process;
 }
 
-static const char *label(const struct page *page, guint marker)
+/* One pid, through its execs. Of a mere launcher, such as env or a script, a line is enough. */
+static void print_chain(const GArray *standings, FILE *out)
 {
-	return process_marker(page->window->process, marker)->label;
-}
+	for (guint i = 0; i < standings->len; i++) {
+		const struct standing *standing = &g_array_index(standings, struct standing, i);
+		const struct process *process = process_at(standings, i);
+		g_autofree char *command = g_strjoinv(" ", process->command);
 
-/* As --from and --to take it, where the label alone would not do. */
-static char *marker_name(const struct page *page, guint marker)
-{
-	guint use = 0, uses = 0;
-
-	array_for_each(struct marker, other, page->window->process->markers) {
-		uses += !g_strcmp0(other->label, label(page, marker));
-		use = other->number == marker ? uses : use;
+		if (i)
+			fputc('\n', out);
+		if (i + 1 < standings->len && process->markers->len == 2)
+			print_line(out, "%.*s (pid %d) kept %s bytes until its exec.", LONGEST_COMMAND, command, process->pid,
+				   grouped(standing->whole->figures.kept_bytes));
+		else
+			process_text(standing, out);
 	}
-	return uses > 1 ? g_strdup_printf("%s#%u", label(page, marker), use) : g_strdup(label(page, marker));
 }
 
-static char *span_name(const struct page *page, guint from, guint to)
+static void print_table(const GArray *standings, guint rows, FILE *out)
 {
-	g_autofree char *first = marker_name(page, from);
-	g_autofree char *last = marker_name(page, to);
-
-	return g_strdup_printf("%s to %s", first, last);
-}
-
-static guint shown(const struct page *page, guint length)
-{
-	return report_top(page->window->selection, TEXT_TOP, length);
-}
-
-static void print_heading(const struct page *page, const char *figure)
-{
-	blank_line(page);
-	line(page, "%14s  allocated under", figure);
-}
-
-/* A group, by way of its heaviest stack. */
-static void print_group(const struct page *page, int64_t bytes, const struct stack *stack, guint stacks)
-{
-	const struct origin *origin = origin_of(page->window->origins, stack);
-	g_autofree char *where = frame_text(origin->frame);
-	g_autofree char *callee = origin->callee ? frame_name(origin->callee) : NULL;
-	g_autofree char *callers = callers_text(stack, origin->position);
-	g_autofree char *count = stacks > 1 ? g_strdup_printf(", %s stacks", grouped(stacks)) : g_strdup("");
-
-	line(page, "%14s  %s%s%s%s", grouped(bytes), callee ?: "", callee ? " called by " : "", where, count);
-	if (callers)
-		line(page, "%14s    from %s", "", callers);
-}
-
-static void print_rest(const struct page *page, int64_t bytes, guint groups)
-{
-	if (groups)
-		line(page, "%14s  in %s more group%s (--top 0 shows all)", grouped(bytes), grouped(groups),
-		     plural(groups));
-}
-
-static void print_steady_growth(const struct page *page, const struct growth *growth)
-{
-	guint rounds = rounds_count(page->rounds), top = shown(page, growth->groups->len);
-	g_autofree char *span =
-		span_name(page, rounds_marker(page->rounds, growth->first_round), rounds_marker(page->rounds, rounds));
 	int64_t rest = 0;
 
-	line(page, "Steady growth: about %s bytes stay behind each round (%s rounds, %s).",
-	     grouped(growth->bytes_per_round), grouped(rounds - growth->first_round), span);
-	print_heading(page, "bytes a round");
-	for (guint i = 0; i < growth->groups->len; i++) {
-		const struct growing_group *group = g_ptr_array_index(growth->groups, i);
+	print_line(out, "%14s  %14s  %8s  %s", "bytes a round", "bytes kept", "pid", "command");
+	for (guint i = 0; i < standings->len; i++) {
+		const struct standing *standing = &g_array_index(standings, struct standing, i);
+		g_autofree char *command = g_strjoinv(" ", process_at(standings, i)->command);
 
-		if (i < top)
-			print_group(page, group->bytes_per_round, site_stack(page->window, group->heaviest_site),
-				    group->stacks);
+		if (i < rows)
+			print_line(out, "%14s  %14s  %8d  %.*s", standing->growth ? grouped(standing->growth->bytes_per_round) : "-",
+				   grouped(standing->whole->figures.kept_bytes), process_at(standings, i)->pid, COMMAND_IN_TABLE, command);
 		else
-			rest += group->bytes_per_round;
+			rest += standing->whole->figures.kept_bytes;
 	}
-	print_rest(page, rest, growth->groups->len - top);
+	if (rows < standings->len)
+		print_line(out, "%14s  %14s  %8s  in %s more (--top 0 shows all, and --pid one)", "", grouped(rest), "",
+			   grouped(standings->len - rows));
 }
 
-static int by_delta(const void *a, const void *b)
+static void print_ranked(GArray *standings, const struct selection *selection, FILE *out)
 {
-	/* Sites and groups both begin with their figures. */
-	return compare((*(struct figures *const *)b)->delta_bytes, (*(struct figures *const *)a)->delta_bytes);
-}
+	standings_rank(standings);
+	print_line(out, "%s processes:", grouped(standings->len));
+	fputc('\n', out);
+	print_table(standings, report_top(selection, TABLE_TOP, standings->len), out);
+	for (guint i = 0; i < report_top(selection, TEXT_TOP, standings->len); i++) {
+		const struct standing *standing = &g_array_index(standings, struct standing, i);
 
-/* The groups that grew, or with `kept` those that keep bytes. */
-static void print_groups(const struct page *page, struct span *span, bool kept)
-{
-	guint count = 0, top = shown(page, span->groups->len);
-	int64_t rest = 0;
-
-	if (!kept)
-		g_ptr_array_sort(span->groups, by_delta);
-	for (; count < span->groups->len; count++) {
-		const struct group *group = g_ptr_array_index(span->groups, count);
-		int64_t bytes = kept ? group->figures.kept_bytes : group->figures.delta_bytes;
-
-		if (bytes <= 0)
-			break;
-		if (!count)
-			print_heading(page, kept ? "bytes kept" : "delta");
-		if (!kept)
-			g_ptr_array_sort(group->sites, by_delta);
-		if (count < top)
-			print_group(page, bytes, ((struct span_site *)group->sites->pdata[0])->stack,
-				    group->sites->len);
-		else
-			rest += bytes;
-	}
-	print_rest(page, rest, count - MIN(top, count));
-}
-
-static void print_unsteady_rounds(const struct page *page)
-{
-	guint rounds = rounds_count(page->rounds);
-	g_autoptr(span) span =
-		span_measure(page->window, rounds_marker(page->rounds, 0), rounds_marker(page->rounds, rounds));
-	g_autofree char *name = span_name(page, span->from, span->to);
-
-	if (rounds < STEADY_ROUNDS)
-		line(page, "Too few rounds to tell a leak from a first use: %u (%s), and it takes %d.", rounds, name,
-		     STEADY_ROUNDS);
-	else
-		line(page, "No steady growth%s in %s rounds (%s).", page->window->capture->complete ? "" : " was seen",
-		     grouped(rounds), name);
-	line(page, "Their delta is %s bytes in all.", grouped(span->figures.delta_bytes));
-	if (span->figures.delta_bytes > 0)
-		print_groups(page, span, false);
-}
-
-static void print_without_rounds(const struct page *page, struct span *whole)
-{
-	const GPtrArray *sources = page->rounds->sources;
-	g_autoptr(GString) names = g_string_new(NULL);
-
-	for (guint i = 0; i < sources->len; i++)
-		g_string_append_printf(names, "%s%s", i ? ", " : "", (char *)g_ptr_array_index(sources, i));
-	line(page, "%s bytes are kept, start-up included: without rounds, a leak cannot be told from it.",
-	     grouped(whole->figures.kept_bytes));
-	if (sources->len > 1 || (sources->len && page->rounds->source && !page->rounds->markers->len))
-		line(page, "Choose the markers that make rounds with --rounds: the sources are %s.", names->str);
-	else
-		line(page, "Mark each round with --mark-after SYMBOL, --every TIME, HEAPDELTA_MARK or heapdelta.h.");
-	print_groups(page, whole, true);
-}
-
-static int64_t live_count(const struct handle_type *type)
-{
-	return type->created - type->deleted;
-}
-
-static void print_handle_sites(const struct page *page, struct handle_type *type)
-{
-	handle_sites_merge(type, page->window->origins);
-	for (guint i = 0; i < shown(page, type->sites->len); i++) {
-		const struct handle_site *site = &g_array_index(type->sites, struct handle_site, i);
-		g_autofree char *where = frame_text(origin_of(page->window->origins, site->stack)->frame);
-
-		line(page, "%14s  %s called by %s", grouped(site->live), site->maker, where);
-	}
-}
-
-/* Prints the live handles that were made in a span, as "3 TF_Graphs`when` `state` TF_DeleteGraph". */
-static bool print_handles(const struct page *page, guint from, guint to, const char *state, const char *when)
-{
-	g_autoptr(GArray) types = handles_measure(page->window, from, to);
-	bool any = false;
-
-	array_for_each(struct handle_type, type, types) {
-		if (type->misuses)
-			line(page, "%s was called %s time%s on a %s that was already deleted.", type->ender,
-			     grouped(type->misuses), plural(type->misuses), type->name);
-		if (!live_count(type))
+		if (i && !standing->whole->sites->len && !standing->window->process->handle_changes->len)
 			continue;
-		line(page, "%s %s%s%s %s %s:", grouped(live_count(type)), type->name, plural(live_count(type)), when,
-		     state, type->ender);
-		print_handle_sites(page, type);
-		any = true;
+		fputc('\n', out);
+		process_text(standing, out);
 	}
-	return any;
-}
-
-static bool has_live_handles(const struct page *page, guint from, guint to)
-{
-	g_autoptr(GArray) types = handles_measure(page->window, from, to);
-
-	array_for_each(struct handle_type, type, types)
-		if (live_count(type))
-			return true;
-	return false;
-}
-
-/* A handle from start-up, or one that the program is still working with, is not accused with the rest. */
-static void print_all_handles(const struct page *page)
-{
-	const struct window *window = page->window;
-	const struct process *process = window->process;
-	guint rounds = rounds_count(page->rounds);
-	guint first = rounds ? rounds_marker(page->rounds, 0) : window->from, last = window->to;
-	g_autoptr(GArray) all = handles_measure(window, window->from, window->to);
-
-	if (!all->len)
-		return;
-	if (process->outlived_tracing || window->to < process->markers->len - 1 || !window->capture->complete) {
-		guint settled = rounds ? rounds_marker(page->rounds, rounds - 1) : first;
-
-		last = has_live_handles(page, first, settled) ? rounds_marker(page->rounds, rounds) : settled;
-	}
-	blank_line(page);
-	if (!print_handles(page, first, last, "never reached", "") && first < last)
-		line(page, "No handle%s was left behind.", rounds ? " from these rounds" : "");
-	print_handles(page, window->from, first, "had not yet reached", " from start-up");
-	print_handles(page, last, window->to, "had not yet reached", ", perhaps still in use,");
-}
-
-static void print_totals(const struct page *page, const struct span *whole)
-{
-	const struct window *window = page->window;
-	g_autofree char *name = span_name(page, window->from, window->to);
-	guint first = rounds_count(page->rounds) ? rounds_marker(page->rounds, 0) : window->from;
-
-	blank_line(page);
-	line(page, "From %s: delta %s, kept %s, peak %s bytes.", name, grouped(whole->figures.delta_bytes),
-	     grouped(whole->figures.kept_bytes), grouped(whole->peak_bytes));
-	if (window->live_bytes[first] > window->live_bytes[window->from])
-		line(page, "Of that delta, %s bytes came before the first round, and are taken for start-up.",
-		     grouped(window->live_bytes[first] - window->live_bytes[window->from]));
-}
-
-/* Such as env, or a shell script that ends in exec. */
-static bool is_mere_launcher(const struct report *report, guint index)
-{
-	const struct window *window = g_ptr_array_index(report->windows, index);
-
-	for (guint i = index + 1; i < report->windows->len; i++)
-		if (((struct window *)g_ptr_array_index(report->windows, i))->process->pid == window->process->pid)
-			return window->process->markers->len == 2;
-	return false;
-}
-
-static void print_process(const struct window *window, bool briefly, FILE *out)
-{
-	g_autoptr(rounds) rounds = rounds_find(window);
-	g_autoptr(growth) growth = growth_find(window, rounds);
-	g_autoptr(span) whole = span_measure(window, window->from, window->to);
-	g_autofree char *command = g_strjoinv(" ", window->process->command);
-	struct page page = { out, window, rounds };
-
-	if (briefly) {
-		line(&page, "%.*s (pid %d) kept %s bytes until its exec.", LONGEST_COMMAND, command,
-		     window->process->pid, grouped(whole->figures.kept_bytes));
-		return;
-	}
-	line(&page, "%.*s (pid %d)", LONGEST_COMMAND, command, window->process->pid);
-	blank_line(&page);
-	if (growth)
-		print_steady_growth(&page, growth);
-	else if (rounds_count(rounds))
-		print_unsteady_rounds(&page);
-	else
-		print_without_rounds(&page, whole);
-	print_all_handles(&page);
-	print_totals(&page, whole);
 }
 
 static void print_warnings(const struct capture *capture, bool incomplete, FILE *out)
 {
-	array_for_each(struct warning, warning, capture->warnings)
-		if (warning->incomplete == incomplete)
-			print_line(out, "%s %s.",
-				   incomplete ? "This report is incomplete:" : "Note:", warning->message);
+	const char *lead = incomplete ? "This report is incomplete:" : "Note:";
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	guint unsaid = 0;
+
+	array_for_each(struct warning, warning, capture->warnings) {
+		guint earlier = GPOINTER_TO_UINT(g_hash_table_lookup(seen, warning->code));
+
+		if (warning->incomplete != incomplete)
+			continue;
+		g_hash_table_insert(seen, (void *)warning->code, GUINT_TO_POINTER(earlier + 1));
+		if (earlier < WARNINGS_OF_A_KIND)
+			print_line(out, "%s %s.", lead, warning->message);
+		else
+			unsaid++;
+	}
+	if (unsaid)
+		print_line(out, "%s there are %s more like these, which `report --format json` lists.", lead, grouped(unsaid));
 }
 
 void report_text(const struct report *report, FILE *out)
 {
+	g_autoptr(GArray) standings = standings_measure(report->windows);
+	bool one_pid = true;
+
+	for (guint i = 1; i < standings->len; i++)
+		one_pid &= process_at(standings, i)->pid == process_at(standings, 0)->pid;
 	print_warnings(report->capture, true, out);
-	for (guint i = 0; i < report->windows->len; i++) {
-		if (i || !report->capture->complete)
-			fputc('\n', out);
-		print_process(g_ptr_array_index(report->windows, i), is_mere_launcher(report, i), out);
-	}
+	if (!report->capture->complete)
+		fputc('\n', out);
+	if (!standings->len)
+		print_line(out, "No process was traced.");
+	else if (one_pid)
+		print_chain(standings, out);
+	else
+		print_ranked(standings, g_array_index(standings, struct standing, 0).window->selection, out);
 	print_warnings(report->capture, false, out);
 }

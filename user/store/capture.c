@@ -162,10 +162,10 @@ static bool read_handle_change(struct reader *r)
 
 static bool read_warning(struct reader *r)
 {
-	g_autofree char *message = g_strdup_printf("pid %d: %s", r->process->pid, text(r, 2));
+	g_autofree char *message = r->process ? g_strdup_printf("pid %d: %s", r->process->pid, text(r, 2)) : NULL;
 
 	warnings_add(r->capture->warnings, text(r, 1), integer(r, 4), integer(r, 3),
-		     r->capture->processes->len > 1 ? message : text(r, 2));
+		     message && r->capture->processes->len > 1 ? message : text(r, 2));
 	r->capture->complete &= !integer(r, 4);
 	return true;
 }
@@ -174,6 +174,7 @@ static bool read_finished(struct reader *r)
 {
 	r->has_state = true;
 	r->capture->complete = integer(r, 0);
+	r->capture->whole_system = sqlite3_column_count(r->row) > 1 && integer(r, 1); /* format 1 lacks it */
 	if (!r->capture->complete)
 		warnings_add(r->capture->warnings, "unfinished", true, 1,
 			     "the tracer died, ran out of disk or is still running, so the capture stops at its last "
@@ -186,7 +187,7 @@ static const struct table {
 	const char *columns, *order;
 	bool (*read)(struct reader *reader); /* false for a row that makes no sense */
 } tables[] = {
-	{ "capture", "finished", "rowid", read_finished },
+	{ "capture", "*", "rowid", read_finished },
 	{ "frames", "location, function, file, line, module, offset, inlined, cut", "location, position", read_frame },
 	{ "stacks", "id, caller, location", "id", read_stack },
 	{ "processes",
@@ -214,9 +215,10 @@ static bool read_table(sqlite3 *database, struct reader *reader, const struct ta
 	reader->row = row;
 	while (row && (result = sqlite3_step(row)) == SQLITE_ROW) {
 		int64_t id = integer(reader, 0);
+		bool of_whole_capture = !id && table->read == read_warning;
 
 		reader->process = per_process ? g_hash_table_lookup(reader->processes, &id) : NULL;
-		if ((per_process && !reader->process) || !table->read(reader))
+		if ((per_process && !reader->process && !of_whole_capture) || !table->read(reader))
 			return false;
 	}
 	return result == SQLITE_DONE;

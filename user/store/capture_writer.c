@@ -132,7 +132,7 @@ void capture_writer_destroy(struct capture_writer *writer)
 	g_free(writer);
 }
 
-bool capture_writer_publish(struct capture_writer *writer, GError **error)
+bool capture_writer_publish(struct capture_writer *writer, bool whole_system, GError **error)
 {
 	g_autofree char *journal = g_strconcat(writer->path, "-journal", NULL);
 
@@ -141,6 +141,7 @@ bool capture_writer_publish(struct capture_writer *writer, GError **error)
 	g_clear_pointer(&writer->draft, g_free);
 	unlink(journal); /* a killed tracer's, which SQLite would play back into the new file */
 	open_database(writer, writer->path, "");
+	store(writer, "UPDATE capture SET whole_system = ?", INT(whole_system));
 	return capture_writer_commit(writer, error);
 }
 
@@ -154,6 +155,11 @@ void capture_writer_add_location(struct capture_writer *writer, int64_t id, cons
 		      INT_IF(!frame->cut, frame->offset), INT(frame->inlined), INT(frame->cut));
 }
 
+void capture_writer_name_location(struct capture_writer *writer, int64_t id, const char *function)
+{
+	store(writer, "UPDATE frames SET function = ? WHERE location = ?", TEXT(function), INT(id));
+}
+
 void capture_writer_add_stack(struct capture_writer *writer, int64_t id, int64_t caller, int64_t location)
 {
 	store(writer, "INSERT INTO stacks VALUES (?, ?, ?)", INT(id), INT_IF(caller, caller), INT(location));
@@ -163,6 +169,11 @@ void capture_writer_add_process(struct capture_writer *writer, const struct proc
 {
 	int64_t id = process->id;
 
+	array_for_each(struct warning, warning, process->warnings)
+		store(writer, "REPLACE INTO warnings VALUES (?, ?, ?, ?, ?)", INT(id), TEXT(warning->code),
+		      TEXT(warning->message), INT(warning->count), INT(warning->incomplete));
+	if (!id)
+		return;
 	store(writer, "REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(process->pid),
 	      INT(process->parent_pid), TEXT(process->executable), INT(process->is_interpreter),
 	      INT(process->is_static), INT(process->stacks_walked), INT(process->stacks_cut),
@@ -185,9 +196,6 @@ void capture_writer_add_process(struct capture_writer *writer, const struct proc
 		      INT(change->interval), INT(change->birth), INT(change->stack), TEXT(change->type),
 		      TEXT(change->maker), TEXT(change->ender), INT(change->made), INT(change->ended),
 		      INT(change->misuses));
-	array_for_each(struct warning, warning, process->warnings)
-		store(writer, "REPLACE INTO warnings VALUES (?, ?, ?, ?, ?)", INT(id), TEXT(warning->code),
-		      TEXT(warning->message), INT(warning->count), INT(warning->incomplete));
 }
 
 void capture_writer_finish(struct capture_writer *writer)

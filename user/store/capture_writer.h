@@ -16,13 +16,17 @@ void capture_writer_destroy(struct capture_writer *writer);
 DESTROYED_BY(capture_writer, capture_writer_destroy)
 
 /* Puts the empty capture in place. Everything below needs it. */
-bool capture_writer_publish(struct capture_writer *writer, GError **error);
+bool capture_writer_publish(struct capture_writer *writer, bool whole_system, GError **error);
 
 /* These keep the first failure for the next commit, and write nothing after it. Ids count up from 1. */
 void capture_writer_add_location(struct capture_writer *writer, int64_t id, const GArray *frames);
+void capture_writer_name_location(struct capture_writer *writer, int64_t id, const char *function);
 void capture_writer_add_stack(struct capture_writer *writer, int64_t id, int64_t caller, int64_t location);
 
-/* Adds the process's records to those that it has. A warning replaces the one with its code. */
+/*
+ * Adds the process's records to those that it has. A warning replaces the one with its code. Those of
+ * the id 0 are the whole capture's.
+ */
 void capture_writer_add_process(struct capture_writer *writer, const struct process *process);
 
 void capture_writer_finish(struct capture_writer *writer);

@@ -4,13 +4,13 @@
 #define CAPTURE_APPLICATION_ID 0x48504454 /* "HPDT" */
 
 /* Raise it with any change that an older reader would misread, and keep every older format readable. */
-#define CAPTURE_FORMAT 1
+#define CAPTURE_FORMAT 2
 
 #define CAPTURE_BUSY_TIMEOUT_MS 60000
 
 #define CAPTURE_SCHEMA                                                                                                      \
-	"CREATE TABLE capture (finished INTEGER NOT NULL);"                                                                 \
-	"INSERT INTO capture VALUES (0);"                                                                                   \
+	"CREATE TABLE capture (finished INTEGER NOT NULL, whole_system INTEGER);"                                                                 \
+	"INSERT INTO capture VALUES (0, 0);"                                                                                   \
 	"CREATE TABLE processes (id INTEGER PRIMARY KEY, pid INTEGER, parent_pid INTEGER, executable TEXT,"                 \
 	" is_interpreter INTEGER, is_static INTEGER, stacks_walked INTEGER, stacks_cut INTEGER, outlived_tracing INTEGER);" \
 	"CREATE TABLE arguments (process INTEGER, position INTEGER, text TEXT,"                                             \

@@ -57,6 +57,10 @@ bool command_fork(char **argv, const struct caller *caller, struct command *comm
 		become_command(argv, caller, ends[1]);
 	}
 	close(ends[1]);
+
+	g_autofree char *program = g_find_program_in_path(argv[0]);
+
+	command->program = g_intern_string(program ?: "");
 	command->gate = keep_only_gate(ends[0]);
 	signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, the status would be thrown away */
 	return true;

@@ -6,6 +6,7 @@
 struct command {
 	int pid;
 	int gate; /* a byte lets it exec, and closing it first makes it exit. A failed exec's errno comes back. */
+	const char *program; /* the file that it will run, by the caller's PATH; interned, and empty if there is none */
 };
 
 /*

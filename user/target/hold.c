@@ -3,21 +3,35 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+
+#include "machine.h"
 
 bool hold_seize(int pid, GError **error)
 {
-	/* Any thread may load a library. */
-	long options = PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE;
+	long options = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC |
+		       PTRACE_O_TRACEEXIT;
 
 	return !ptrace(PTRACE_SEIZE, pid, NULL, options) ||
 	       fail(error,
-		    "cannot hold the command with ptrace (%s): run as root, outside any debugger, and in a container "
-		    "with --cap-add SYS_PTRACE",
+		    "cannot hold the command with ptrace (%s): run as root, in a container with --cap-add SYS_PTRACE, "
+		    "and under a debugger or another `run` with --no-ptrace",
 		    g_strerror(errno));
 }
 
-bool hold_next(int pid, struct hold *hold)
+static bool is_leader(int thread)
+{
+	return !tgkill(thread, thread, 0) || errno != ESRCH;
+}
+
+/* Rather than with its whole process, or by a signal. */
+static bool exits_alone(int thread)
+{
+	return ptrace(PTRACE_PEEKUSER, thread, SYSCALL_NUMBER_OFFSET, NULL) == SYS_exit;
+}
+
+bool hold_next(struct hold *hold)
 {
 	int thread, status;
 
@@ -29,18 +43,18 @@ bool hold_next(int pid, struct hold *hold)
 			hold->kind = HOLD_EXITED;
 		} else if (!event) {
 			hold->kind = HOLD_SIGNAL;
-			return true;
 		} else if (event == PTRACE_EVENT_STOP && hold->signal != SIGTRAP) {
 			hold->kind = HOLD_STOPPED;
 			ptrace(PTRACE_LISTEN, thread, NULL, NULL);
-		} else if (event == PTRACE_EVENT_EXEC && thread == pid) {
-			hold->kind = HOLD_EXEC;
+		} else if (event == PTRACE_EVENT_EXEC || (event == PTRACE_EVENT_STOP && is_leader(thread))) {
+			hold->kind = HOLD_BIRTH;
+		} else if (event == PTRACE_EVENT_EXIT && exits_alone(thread)) {
+			hold->kind = HOLD_LEAVING;
 		} else {
 			hold_release(thread, 0);
 			continue;
 		}
-		if (thread == pid)
-			return true;
+		return true;
 	}
 	return false;
 }

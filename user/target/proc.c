@@ -1,7 +1,11 @@
 #include "target/proc.h"
 
 #include <elf.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
 /* Empty if it cannot be read. */
 static char *read_file(int pid, const char *name, size_t *size)
@@ -20,6 +24,14 @@ static int64_t field(const char *status, const char *key)
 	return line ? g_ascii_strtoll(line + strlen(key), NULL, 10) : -1;
 }
 
+static int64_t last_field(const char *status, const char *key)
+{
+	const char *line = strstr(status, key);
+	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
+
+	return tab ? g_ascii_strtoll(tab, NULL, 10) : -1;
+}
+
 struct proc_status proc_status(int pid)
 {
 	size_t size;
@@ -32,6 +44,11 @@ struct proc_status proc_status(int pid)
 		.threads = field(status, "\nThreads:"),
 		.rss_bytes = rss_kib < 0 ? -1 : rss_kib * 1024,
 		.seccomp = field(status, "\nSeccomp:"),
+		.uid = field(status, "\nUid:"),
+		.inner_pid = last_field(status, "\nNStgid:"),
+		.tracer_pid = field(status, "\nTracerPid:"),
+		.is_zombie = strstr(status, "\nState:\tZ"),
+		.is_stopped = strstr(status, "\nState:\tT"),
 	};
 }
 
@@ -39,11 +56,103 @@ GStrv proc_command(int pid)
 {
 	size_t size;
 	g_autofree char *words = read_file(pid, "cmdline", &size);
-	g_autoptr(GStrvBuilder) command = g_strv_builder_new();
 
-	for (const char *word = words; word < words + size; word += strlen(word) + 1)
-		g_strv_builder_add(command, word);
-	return g_strv_builder_end(command);
+	return proc_split_command(words, size);
+}
+
+GStrv proc_split_command(const char *words, size_t size)
+{
+	GPtrArray *command = g_ptr_array_new();
+
+	for (const char *word = words, *end = words + size; word < end; word += strnlen(word, end - word) + 1)
+		g_ptr_array_add(command, g_strndup(word, strnlen(word, end - word)));
+	g_ptr_array_add(command, NULL);
+	return (GStrv)g_ptr_array_free(command, false);
+}
+
+char *proc_name(int pid)
+{
+	size_t size;
+	char *name = read_file(pid, "comm", &size);
+
+	if (size)
+		name[size - 1] = '\0';
+	return name;
+}
+
+int64_t proc_age_s(int pid)
+{
+	enum { START_TIME = 20 }; /* counted from the name, which may hold spaces */
+	size_t size;
+	g_autofree char *line = read_file(pid, "stat", &size);
+	g_auto(GStrv) fields = g_strsplit(strrchr(line, ')') ?: "", " ", START_TIME + 2);
+	struct timespec now;
+
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	if (g_strv_length(fields) <= START_TIME)
+		return 0;
+	return now.tv_sec - g_ascii_strtoll(fields[START_TIME], NULL, 10) / sysconf(_SC_CLK_TCK);
+}
+
+int proc_pid_of(int pidfd)
+{
+	size_t size;
+	g_autofree char *name = g_strdup_printf("fdinfo/%d", pidfd);
+	g_autofree char *info = read_file(getpid(), name, &size);
+
+	return (int)field(info, "\nPid:");
+}
+
+static GArray *numbers_in(const char *path)
+{
+	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+	GArray *numbers = array_new(sizeof(int), NULL);
+
+	for (const char *name; directory && (name = g_dir_read_name(directory));) {
+		int number = (int)g_ascii_strtoll(name, NULL, 10);
+
+		if (number)
+			g_array_append_val(numbers, number);
+	}
+	return numbers;
+}
+
+GArray *proc_all(void)
+{
+	return numbers_in("/proc");
+}
+
+int proc_live_thread(int pid, int other_than)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+	g_autoptr(GArray) threads = numbers_in(path);
+
+	array_for_each(int, thread, threads)
+		if (*thread != other_than && proc_status(*thread).rss_bytes >= 0)
+			return *thread;
+	return 0;
+}
+
+bool proc_is_ours(void)
+{
+	g_autofree char *self = g_file_read_link("/proc/self", NULL);
+
+	return self && g_ascii_strtoll(self, NULL, 10) == getpid();
+}
+
+int open_inside(int root, const char *path, int flags)
+{
+	struct open_how how = { .flags = flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+
+	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+}
+
+int proc_open_inside(int pid, const char *path, int flags)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%d/root", pid);
+	auto_fd root = open(link, O_PATH | O_CLOEXEC);
+
+	return open_inside(root, path, flags);
 }
 
 GArray *proc_code_mappings(int pid)
@@ -82,6 +191,16 @@ char *proc_link_path(const char *link)
 	if (path && g_str_has_suffix(path, deleted))
 		path[strlen(path) - strlen(deleted)] = '\0';
 	return path;
+}
+
+void allow_many_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
 }
 
 bool proc_is_secure_exec(int pid)

@@ -18,7 +18,7 @@ enum { HANDOVER_FRONT, HANDOVER_COMMAND, HANDOVER_GATE, HANDOVER_CHANNEL, HANDOV
 static bool run_sudo(char **argv, const struct command *command, int channel)
 {
 	g_autofree char *option =
-		g_strdup_printf("--raised=%d,%d,%d,%d", getpid(), command->pid, command->gate, channel);
+		g_strdup_printf("--raised=%d,%d,%d,%d,%s", getpid(), command->pid, command->gate, channel, command->program);
 	g_auto(GStrv) sudo = sudo_command(argv, option);
 	int pid, status;
 	int cause = posix_spawnp(&pid, sudo[0], NULL, NULL, sudo, environ);
@@ -34,7 +34,7 @@ static bool run_sudo(char **argv, const struct command *command, int channel)
 	return !status;
 }
 
-/* Passes signals on until the command has ended. */
+/* Passes signals on until the command has ended, and returns its wait status. */
 static int wait_for_command(struct relay *relay, int pid)
 {
 	struct pollfd signals = { relay_fd(relay), POLLIN, 0 };
@@ -44,9 +44,9 @@ static int wait_for_command(struct relay *relay, int pid)
 		int changed = waitpid(pid, &status, WNOHANG | WUNTRACED);
 
 		if (changed < 0)
-			return STATUS_FAILED;
+			return W_EXITCODE(STATUS_FAILED, 0);
 		if (changed && !WIFSTOPPED(status))
-			return command_status(status);
+			return status;
 		if (!changed)
 			poll(&signals, 1, -1);
 		relay_pass_on(relay);
@@ -69,8 +69,9 @@ int raise_tracer(char **argv, struct command *command)
 
 	send(channel[0], "", 1, MSG_NOSIGNAL);
 
-	int status = wait_for_command(relay, command->pid);
+	int wait_status = wait_for_command(relay, command->pid), status = command_status(wait_status);
 
+	send(channel[0], &wait_status, sizeof(wait_status), MSG_NOSIGNAL);
 	relay_destroy(relay);
 	if (read(channel[0], &verdict, 1) == 1)
 		return verdict;
@@ -80,7 +81,7 @@ int raise_tracer(char **argv, struct command *command)
 
 bool raise_take_over(const char *handover, struct command *command, int *front, GError **error)
 {
-	g_auto(GStrv) words = g_strsplit(handover, ",", -1);
+	g_auto(GStrv) words = g_strsplit(handover, ",", HANDOVER_FIELDS + 1);
 	int fields[HANDOVER_FIELDS] = { 0 };
 	char go;
 
@@ -91,6 +92,7 @@ bool raise_take_over(const char *handover, struct command *command, int *front, 
 	auto_fd messages = pidfd_getfd(process, STDERR_FILENO, 0);
 	auto_fd null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
+	command->program = g_intern_string(g_strv_length(words) > HANDOVER_FIELDS ? words[HANDOVER_FIELDS] : "");
 	command->pid = fields[HANDOVER_COMMAND];
 	command->gate = pidfd_getfd(process, fields[HANDOVER_GATE], 0);
 	*front = pidfd_getfd(process, fields[HANDOVER_CHANNEL], 0);
@@ -115,6 +117,13 @@ bool raise_take_over(const char *handover, struct command *command, int *front, 
 	if (read(*front, &go, 1) != 1)
 		_exit(STATUS_FAILED);
 	return true;
+}
+
+int raise_command_status(int front)
+{
+	int wait_status;
+
+	return recv(front, &wait_status, sizeof(wait_status), MSG_WAITALL) == sizeof(wait_status) ? wait_status : -1;
 }
 
 void raise_finish(int front, int status)

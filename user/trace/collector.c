@@ -5,8 +5,8 @@
 #include <sys/eventfd.h>
 
 #include "base/units.h"
-#include "target/proc.h"
 #include "trace/history.h"
+#include "trace/images.h"
 #include "trace/marks.h"
 #include "trace/ring.h"
 #include "trace/stack_tree.h"
@@ -16,7 +16,10 @@
 #define HARVEST_PERIOD_NS (250 * NS_PER_MS)
 
 struct slot {
-	struct history *history; /* NULL while the slot is free */
+	struct image *image;
+	struct history *history;
+	bool published, retired;
+	int perf_map;
 	__u64 reported[COUNTERS];
 	GHashTable *warning_counts; /* by interned code */
 };
@@ -33,28 +36,61 @@ struct collector {
 
 	GMutex lock; /* over the rest, and the ring */
 	struct stack_tree *stacks;
-	struct slot slots[MAX_IMAGES];
-	uint32_t last_image;
+	GHashTable *slots; /* by their image's id */
+	GPtrArray *news;
+	int64_t last_process;
+	__u64 reported[COUNTERS]; /* of those that belong to no image */
 	int64_t origin_ns, harvested_ns;
 };
 
-static const char *const source_names[SOURCE_SYMBOL] = { "start", "end", "env", "header", "timer" };
+static const char *const source_names[SOURCE_SYMBOL] = { "start", "end", "env", "header", "timer", "shell" };
+
+static GPtrArray *news_new(void)
+{
+	return g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+}
+
+static void add_slot(struct collector *collector, struct image *image)
+{
+	struct slot *slot = g_new(struct slot, 1);
+
+	*slot = (struct slot){
+		.image = image,
+		.history = history_create(collector->origin_ns),
+		.perf_map = -1,
+		.warning_counts = g_hash_table_new(NULL, NULL),
+	};
+	history_records(slot->history)->id = ++collector->last_process;
+	g_hash_table_insert(collector->slots, GUINT_TO_POINTER(image->id), slot);
+}
+
+static void slot_destroy(void *data)
+{
+	struct slot *slot = data;
+
+	history_destroy(slot->history);
+	g_hash_table_unref(slot->warning_counts);
+	close_fd(&slot->perf_map);
+	g_free(slot);
+}
 
 static struct slot *slot_of(struct collector *collector, const struct image *image)
 {
-	return &collector->slots[image - collector->programs->images];
+	return g_hash_table_lookup(collector->slots, GUINT_TO_POINTER(image->id));
 }
 
 /* NULL for an image that has been removed. */
 static struct history *history_of(const struct collector *collector, uint32_t id)
 {
-	return collector->programs->images[id % MAX_IMAGES].id == id ? collector->slots[id % MAX_IMAGES].history : NULL;
+	const struct slot *slot = g_hash_table_lookup(collector->slots, GUINT_TO_POINTER(id));
+
+	return slot ? slot->history : NULL;
 }
 
-static void add_cut(struct collector *collector, const struct cut_event *event, size_t size)
+static void add_cut(struct collector *collector, const struct cut_event *event, const char *label)
 {
 	struct history *history = history_of(collector, event->moment.image);
-	const char *label = NULL, *source = NULL;
+	const char *source = NULL;
 
 	if (event->kind == EVENT_MARKER && event->marker.source >= SOURCE_SYMBOL) {
 		const struct mark *mark =
@@ -64,10 +100,24 @@ static void add_cut(struct collector *collector, const struct cut_event *event, 
 		source = mark->source;
 	} else if (event->kind == EVENT_MARKER) {
 		source = g_intern_static_string(source_names[event->marker.source]);
-		label = size > sizeof(*event) ? ((const struct label_event *)event)->label : source;
+		label = label ?: source;
 	}
 	if (history)
 		history_add_cut(history, event, label, source);
+}
+
+static void add_birth(struct collector *collector, const struct birth_event *birth, size_t size)
+{
+	struct image *image = image_at(collector->programs, birth->start.moment.image);
+	struct cut_event start = birth->start;
+
+	add_slot(collector, image);
+	start.kind = EVENT_MARKER;
+	if (start.moment.epoch)
+		add_cut(collector, &start, NULL);
+	g_ptr_array_add(collector->news, g_bytes_new(birth, size));
+	if (!image->held)
+		eventfd_write(collector->notices, 1);
 }
 
 static void on_event(const void *event, size_t size, void *data)
@@ -79,13 +129,20 @@ static void on_event(const void *event, size_t size, void *data)
 		stack_tree_add(collector->stacks, event, size);
 		break;
 	case EVENT_MODULE:
-		modules_add_event(collector->modules, event, size);
+		modules_add_event(collector->modules, event);
+		break;
+	case EVENT_BIRTH:
+		add_birth(collector, event, size);
+		break;
+	case EVENT_LOADED:
+		g_ptr_array_add(collector->news, g_bytes_new(event, size));
 		break;
 	case EVENT_NOTICE:
 		eventfd_write(collector->notices, 1);
 		break;
 	default:
-		add_cut(collector, event, size);
+		add_cut(collector, event,
+			size > sizeof(struct cut_event) ? ((const struct label_event *)event)->label : NULL);
 	}
 }
 
@@ -97,9 +154,9 @@ static void on_change(const struct change_key *key, const struct change_value *v
 		history_add_change(history, key, value);
 }
 
-static void hand_over(struct collector *collector, struct image *image)
+static void hand_over(struct collector *collector, struct slot *slot)
 {
-	struct slot *slot = slot_of(collector, image);
+	const struct image *image = slot->image;
 	g_autoptr(process) records = history_end_harvest(slot->history);
 
 	warnings_from_counters(records->warnings, image, slot->reported);
@@ -117,29 +174,55 @@ static void hand_over(struct collector *collector, struct image *image)
 	recorder_add(collector->recorder, rows, g_steal_pointer(&records));
 }
 
+static void hand_over_lost_processes(struct collector *collector)
+{
+	struct image tally = { .counters[COUNT_PROCESS_LOST] = collector->programs->control->lost_processes };
+	g_autoptr(process) nobody = process_create(&(struct process){ 0 });
+
+	warnings_from_counters(nobody->warnings, &tally, collector->reported);
+	if (nobody->warnings->len)
+		recorder_add(collector->recorder, array_new(sizeof(struct stack_row), NULL), g_steal_pointer(&nobody));
+}
+
+static void begin_harvest(void *id, void *slot, void *unused)
+{
+	history_begin_harvest(((struct slot *)slot)->history);
+}
+
+static void count_failed_harvest(void *id, void *slot, void *unused)
+{
+	__sync_fetch_and_add(&((struct slot *)slot)->image->counters[COUNT_NO_MEMORY], 1);
+}
+
+/* Returns whether the slot is done with. */
+static gboolean end_harvest(void *id, void *data, void *owner)
+{
+	struct collector *collector = owner;
+	struct slot *slot = data;
+
+	if (slot->published)
+		hand_over(collector, slot);
+	if (!slot->retired)
+		return false;
+	if (slot->image->jit)
+		recorder_add_perf_map(collector->recorder, slot->image->jit, g_steal_fd(&slot->perf_map));
+	image_free(collector->programs, slot->image);
+	return true;
+}
+
 static void harvest(struct collector *collector)
 {
-	struct image *images = collector->programs->images;
-
-	for (int i = 0; i < MAX_IMAGES; i++)
-		if (collector->slots[i].history)
-			history_begin_harvest(collector->slots[i].history);
+	ring_drain(collector->ring); /* the end of a retired image must not wait for another harvest */
+	g_hash_table_foreach(collector->slots, begin_harvest, NULL);
 
 	int side = programs_switch_sides(collector->programs);
 
 	/* The cuts and stacks that those changes refer to all have their room in the ring by now. */
 	ring_drain(collector->ring);
-
-	bool whole = programs_take_changes(collector->programs, side, on_change, collector);
-
-	for (int i = 0; i < MAX_IMAGES; i++) {
-		if (!collector->slots[i].history)
-			continue;
-		if (!whole)
-			__sync_fetch_and_add(&images[i].counters[COUNT_NO_MEMORY], 1);
-		if (images[i].epochs) /* it has its start marker */
-			hand_over(collector, &images[i]);
-	}
+	if (!programs_take_changes(collector->programs, side, on_change, collector))
+		g_hash_table_foreach(collector->slots, count_failed_harvest, NULL);
+	g_hash_table_foreach_remove(collector->slots, end_harvest, collector);
+	hand_over_lost_processes(collector);
 	collector->harvested_ns = now_ns();
 }
 
@@ -147,7 +230,7 @@ static void *collect(void *data)
 {
 	struct collector *collector = data;
 	const volatile struct control *control = collector->programs->control;
-	struct pollfd ring = { programs_ring_fd(collector->programs), POLLIN, 0 };
+	struct pollfd ring = { collector->programs->maps.ring, POLLIN, 0 };
 
 	while (!g_atomic_int_get(&collector->stopping)) {
 		poll(&ring, 1, DRAIN_PERIOD_MS);
@@ -170,31 +253,26 @@ struct collector *collector_create(struct programs *programs, struct modules *mo
 
 	*collector =
 		(struct collector){ .programs = programs, .modules = modules, .recorder = recorder, .marks = marks };
-	collector->ring = ring_open(programs_ring_fd(programs), on_event, collector, error);
+	collector->ring = ring_open(programs->maps.ring, on_event, collector, error);
 	if (!collector->ring) {
 		g_free(collector);
 		return NULL;
 	}
 	collector->notices = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	collector->stacks = stack_tree_create();
+	collector->slots = g_hash_table_new_full(NULL, NULL, NULL, slot_destroy);
+	collector->news = news_new();
 	collector->origin_ns = now_ns();
 	collector->thread = g_thread_new("collector", collect, collector);
 	return collector;
-}
-
-static void slot_clear(struct slot *slot)
-{
-	g_clear_pointer(&slot->history, history_destroy);
-	g_clear_pointer(&slot->warning_counts, g_hash_table_unref);
-	*slot = (struct slot){ 0 };
 }
 
 void collector_destroy(struct collector *collector)
 {
 	g_atomic_int_set(&collector->stopping, true);
 	g_thread_join(collector->thread);
-	for (int i = 0; i < MAX_IMAGES; i++)
-		slot_clear(&collector->slots[i]);
+	g_hash_table_unref(collector->slots);
+	g_ptr_array_unref(collector->news);
 	stack_tree_destroy(collector->stacks);
 	ring_close(collector->ring);
 	close_fd(&collector->notices);
@@ -206,49 +284,54 @@ int collector_notice_fd(const struct collector *collector)
 	return collector->notices;
 }
 
-void collector_drain(struct collector *collector)
+GPtrArray *collector_take_news(struct collector *collector)
 {
 	LOCK_SCOPE(&collector->lock);
 
 	ring_drain(collector->ring);
+
+	GPtrArray *news = collector->news;
+
+	collector->news = news_new();
+	return news;
 }
 
-struct image *collector_add_image(struct collector *collector, struct process *description)
+struct image *collector_join(struct collector *collector, int pid, const struct image *template)
+{
+	LOCK_SCOPE(&collector->lock);
+	struct image *image = image_create(collector->programs, pid, template);
+
+	if (image)
+		add_slot(collector, image);
+	return image;
+}
+
+void collector_publish(struct collector *collector, struct image *image, const struct process *description)
+{
+	LOCK_SCOPE(&collector->lock);
+	struct slot *slot = slot_of(collector, image);
+
+	process_describe(history_records(slot->history), description);
+	slot->published = true;
+}
+
+void collector_mark(struct collector *collector, struct image *image, struct marker_details details, const char *label)
+{
+	LOCK_SCOPE(&collector->lock);
+	struct cut_event event = { .kind = EVENT_MARKER, .marker = details, .moment = clock_cut(image) };
+
+	add_cut(collector, &event, label);
+	if (details.source == SOURCE_END && image->counting && !image->fate)
+		history_records(slot_of(collector, image)->history)->outlived_tracing = true;
+	if (details.source == SOURCE_START || details.source == SOURCE_END)
+		__atomic_store_n(&image->counting, details.source == SOURCE_START, __ATOMIC_SEQ_CST);
+}
+
+bool collector_has_end(struct collector *collector, const struct image *image)
 {
 	LOCK_SCOPE(&collector->lock);
 
-	for (int tries = 0; tries < MAX_IMAGES; tries++) {
-		uint32_t id = ++collector->last_image;
-		struct image *image = &collector->programs->images[id % MAX_IMAGES];
-		struct slot *slot = slot_of(collector, image);
-
-		if (slot->history)
-			continue;
-		*image = (struct image){ .id = id, .loads = 1 };
-		description->id = id;
-		slot->history = history_create(description, collector->origin_ns);
-		slot->warning_counts = g_hash_table_new(NULL, NULL);
-		return image;
-	}
-	process_destroy(description);
-	return NULL;
-}
-
-void collector_mark(struct collector *collector, struct image *image, enum marker_source source)
-{
-	LOCK_SCOPE(&collector->lock);
-	struct process *process = history_records(slot_of(collector, image)->history);
-	struct proc_status status = proc_status(process->pid);
-	struct cut_event event = {
-		.kind = EVENT_MARKER,
-		.marker = { now_ns(), status.rss_bytes, status.threads, source },
-		.moment = clock_cut(image),
-	};
-
-	add_cut(collector, &event, sizeof(event));
-	process->outlived_tracing |= source == SOURCE_END && image->counting;
-	if (source == SOURCE_START || source == SOURCE_END)
-		__atomic_store_n(&image->counting, source == SOURCE_START, __ATOMIC_SEQ_CST);
+	return history_has_ended(slot_of(collector, image)->history);
 }
 
 void collector_warn(struct collector *collector, struct image *image, const char *code, bool incomplete,
@@ -268,11 +351,26 @@ void collector_warn(struct collector *collector, struct image *image, const char
 	warnings_add(history_records(slot->history)->warnings, code, incomplete, count, message);
 }
 
-void collector_remove_image(struct collector *collector, struct image *image)
+void collector_warn_of_all(struct collector *collector, const char *code, const char *message)
+{
+	struct process *nobody = process_create(&(struct process){ 0 });
+
+	warnings_add(nobody->warnings, code, true, 1, message);
+	recorder_add(collector->recorder, array_new(sizeof(struct stack_row), NULL), nobody);
+}
+
+void collector_retire(struct collector *collector, struct image *image, int perf_map)
+{
+	LOCK_SCOPE(&collector->lock);
+	struct slot *slot = slot_of(collector, image);
+
+	slot->retired = true;
+	slot->perf_map = perf_map;
+}
+
+void collector_flush(struct collector *collector)
 {
 	LOCK_SCOPE(&collector->lock);
 
-	ring_drain(collector->ring);
 	harvest(collector);
-	slot_clear(slot_of(collector, image));
 }

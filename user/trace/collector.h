@@ -9,21 +9,32 @@ struct collector *collector_create(struct programs *programs, struct modules *mo
 				   const GArray *marks, GError **error);
 void collector_destroy(struct collector *collector);
 
-/* An eventfd that counts when an image has execed, or loaded code without being held. */
+/* An eventfd that counts when an image that is not held has come, gone or loaded code. */
 int collector_notice_fd(const struct collector *collector);
 
-/* Returns once all that is in the ring has been read. */
-void collector_drain(struct collector *collector);
+/* Reads all that is in the ring, and returns the births and loads since the last call, each as GBytes. */
+GPtrArray *collector_take_news(struct collector *collector);
 
-/* Gives a new image a slot, and takes over its description. It is not counted yet. NULL if there is no room. */
-struct image *collector_add_image(struct collector *collector, struct process *description);
+/* image_create(), for an image whose cuts and changes are then collected. */
+struct image *collector_join(struct collector *collector, int pid, const struct image *template);
 
-/* Places a marker from outside. SOURCE_START begins the counting, and SOURCE_END ends it. */
-void collector_mark(struct collector *collector, struct image *image, enum marker_source source);
+/* Lets an image that has its start marker into the capture. The records of one that never gets here are dropped. */
+void collector_publish(struct collector *collector, struct image *image, const struct process *description);
+
+/* Places a marker from outside. SOURCE_START begins the counting, and SOURCE_END ends it. The label may be NULL. */
+void collector_mark(struct collector *collector, struct image *image, struct marker_details details, const char *label);
+
+bool collector_has_end(struct collector *collector, const struct image *image);
 
 /* Saying the same code again raises its count. */
 void collector_warn(struct collector *collector, struct image *image, const char *code, bool incomplete,
 		    const char *format, ...) G_GNUC_PRINTF(5, 6);
 
-/* Hands the recorder the rest of an image that has ended, and frees its slot. */
-void collector_remove_image(struct collector *collector, struct image *image);
+/* A warning of the whole capture, which makes it incomplete. */
+void collector_warn_of_all(struct collector *collector, const char *code, const char *message);
+
+/* The next harvest hands the recorder the rest of this image, and frees it. Takes over the map, which may be -1. */
+void collector_retire(struct collector *collector, struct image *image, int perf_map);
+
+/* Harvests now. */
+void collector_flush(struct collector *collector);

@@ -30,11 +30,11 @@ static void waiting_cut_free(void *cut)
 	g_free(cut);
 }
 
-struct history *history_create(struct process *process, int64_t origin_ns)
+struct history *history_create(int64_t origin_ns)
 {
 	struct history *history = g_new0(struct history, 1);
 
-	history->records = process;
+	history->records = process_create(&(struct process){ 0 });
 	history->origin_ns = origin_ns;
 	history->waiting = g_hash_table_new_full(NULL, NULL, NULL, waiting_cut_free);
 	history->marker_epochs = array_new(sizeof(uint32_t), NULL);
@@ -55,6 +55,11 @@ void history_destroy(struct history *history)
 	mappings_destroy(history->mappings);
 	g_hash_table_unref(history->handles);
 	g_free(history);
+}
+
+bool history_has_ended(const struct history *history)
+{
+	return history->ended;
 }
 
 static struct interval *current_interval(const struct history *history)

@@ -6,9 +6,12 @@
 
 struct history;
 
-/* Takes over `process`, which has the description and no records. Marker times count from `origin_ns`. */
-struct history *history_create(struct process *process, int64_t origin_ns);
+/* Marker times count from `origin_ns`. */
+struct history *history_create(int64_t origin_ns);
 void history_destroy(struct history *history);
+
+/* Whether its end marker has come. */
+bool history_has_ended(const struct history *history);
 
 /* Cuts may come in any order, but none may be missing. A marker has a label and an interned source. */
 void history_add_cut(struct history *history, const struct cut_event *event, const char *label, const char *source);

@@ -3,12 +3,13 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <sys/syscall.h>
 
 #include "target/proc.h"
 
 #define UPROBE_MULTI_RETURN 1
-#define CLOSING_THREADS 16
+#define CLOSING_THREADS 128
 
 /* bpf_attr's link_create, as of Linux 6.6. libbpf 1.1 has no call for it. */
 struct multi_attr {
@@ -63,9 +64,25 @@ static int attach_perf(const struct link_request *request, const char *path, gui
 	};
 	LIBBPF_OPTS(bpf_link_create_opts, options,
 		    .perf_event.bpf_cookie = g_array_index(request->cookies, uint64_t, index));
-	auto_fd event = (int)syscall(SYS_perf_event_open, &attr, request->pid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	/* An event for all processes must name a CPU, but its program runs on every one. */
+	int cpu = request->pid == EVERY_PROCESS ? sched_getcpu() : -1;
+	int event = (int)syscall(SYS_perf_event_open, &attr, request->thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 
-	return event < 0 ? -1 : bpf_link_create(request->program, event, BPF_PERF_EVENT, &options);
+	if (event < 0 || request->multi)
+		return event;
+
+	int link = bpf_link_create(request->program, event, BPF_PERF_EVENT, &options), cause = errno;
+
+	close(event);
+	errno = cause;
+	return link;
+}
+
+static bool keep(int link, GArray *links)
+{
+	if (link >= 0)
+		g_array_append_val(links, link);
+	return link >= 0;
 }
 
 int links_attach(const struct link_request *request, GArray *links)
@@ -79,17 +96,21 @@ int links_attach(const struct link_request *request, GArray *links)
 		.cookies = (uintptr_t)request->cookies->data,
 		.count = count,
 		.multi_flags = request->at_return ? UPROBE_MULTI_RETURN : 0,
-		.pid = request->pid,
+		.pid = request->pid == EVERY_PROCESS ? 0 : request->pid,
 	};
 
-	g_assert(request->pid > 0); /* anything else would probe every process */
-	for (guint i = 0; i < (request->multi ? MIN(count, 1) : count); i++) {
-		int link = request->multi ? create_multi(attr) : attach_perf(request, path, i);
+	/*
+	 * uprobe_multi goes by the leader, and once that has exited sets no breakpoints, though it still runs at those
+	 * of others. Perf events with no program then keep them in place.
+	 */
+	bool needs_events = !request->multi || (request->thread != request->pid && !request->at_return);
 
-		if (link < 0)
+	g_assert(request->pid && request->thread); /* 0 would mean every process, or this one */
+	if (request->multi && count && !keep(create_multi(attr), links))
+		return errno;
+	for (guint i = 0; needs_events && i < count; i++)
+		if (!keep(attach_perf(request, path, i), links))
 			return errno;
-		g_array_append_val(links, link);
-	}
 	return 0;
 }
 

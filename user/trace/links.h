@@ -1,4 +1,4 @@
-/* Attaches BPF programs to instructions of a file, for one process. */
+/* Attaches BPF programs to instructions of a file, for one process or for all. */
 #pragma once
 
 #include <stdint.h>
@@ -11,8 +11,12 @@
 /* Whether the kernel has uprobe_multi, with a filter that covers all of a process's threads. */
 bool links_have_multi(void);
 
+#define EVERY_PROCESS (-1)
+
 struct link_request {
-	int program, file, pid;
+	int program, file;
+	int pid;
+	int thread; /* the kernel keeps the breakpoints while it lives. Usually the same as the pid. */
 	bool multi, at_return;
 	GArray *offsets, *cookies; /* uint64_t */
 };

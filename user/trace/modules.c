@@ -10,14 +10,19 @@
 #include "model/stack.h"
 #include "target/proc.h"
 
+#define MAX_ROOTS 256
 #define MAX_PRESERVED_SIZE (64 << 20)
 
 struct modules {
 	struct programs *programs;
 	GMutex lock;
 	GHashTable *by_identity, *by_id;
-	GPtrArray *discovered;
-	GArray *roots; /* descriptors */
+	GArray *roots;
+};
+
+struct root {
+	int fd;
+	uint64_t mount, inode;
 };
 
 static guint identity_hash(const void *key)
@@ -79,15 +84,14 @@ struct modules *modules_create(struct programs *programs)
 	modules->programs = programs;
 	modules->by_identity = g_hash_table_new_full(identity_hash, identity_equal, NULL, module_destroy);
 	modules->by_id = g_hash_table_new(NULL, NULL);
-	modules->roots = array_new(sizeof(int), (GDestroyNotify)close_fd);
-	modules->discovered = g_ptr_array_new();
+	modules->roots = array_new(sizeof(struct root), (GDestroyNotify)close_fd);
+	modules_add_root(modules, getpid());
 	return modules;
 }
 
 void modules_destroy(struct modules *modules)
 {
 	g_array_unref(modules->roots);
-	g_ptr_array_unref(modules->discovered);
 	g_hash_table_unref(modules->by_id);
 	g_hash_table_unref(modules->by_identity);
 	g_free(modules);
@@ -114,6 +118,17 @@ static void give_id(struct modules *modules, struct module *module, uint64_t id)
 	g_hash_table_insert(modules->by_id, GSIZE_TO_POINTER(id), module);
 }
 
+static void classify_program(struct module *module)
+{
+	static const char *const python_mains[] = { "Py_BytesMain", "Py_Main", NULL };
+	struct stat file;
+
+	module->is_interpreter =
+		elf_file_exports_any(module->elf, python_mains) || elf_file_imports_any(module->elf, python_mains);
+	module->is_go = elf_file_has_section(module->elf, ".go.buildinfo");
+	module->raises_rights = !fstat(module->fd, &file) && file.st_mode & (S_ISUID | S_ISGID);
+}
+
 struct module *modules_open(struct modules *modules, const char *path)
 {
 	auto_fd handle = open(path, O_PATH | O_CLOEXEC);
@@ -135,6 +150,10 @@ struct module *modules_open(struct modules *modules, const char *path)
 	if (module->naming_fd < 0)
 		module->naming_fd = open_for_reading(handle, NULL);
 	module->elf = elf_file_open(module->fd);
+	if (module->elf && elf_file_is_executable(module->elf))
+		classify_program(module);
+	if (!modules->programs)
+		return module;
 
 	struct module_layout layout = module->elf ? elf_file_layout(module->elf) : (struct module_layout){ 0 };
 
@@ -148,17 +167,25 @@ void modules_add_root(struct modules *modules, int pid)
 {
 	LOCK_SCOPE(&modules->lock);
 	g_autofree char *link = g_strdup_printf("/proc/%d/root", pid);
-	int root = open(link, O_PATH | O_CLOEXEC);
+	auto_fd fd = open(link, O_PATH | O_CLOEXEC);
+	struct statx found;
 
-	g_array_append_val(modules->roots, root);
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &found))
+		return;
+	array_for_each(struct root, root, modules->roots)
+		if (root->mount == found.stx_mnt_id && root->inode == found.stx_ino)
+			return;
+	if (modules->roots->len == MAX_ROOTS)
+		g_array_remove_index(modules->roots, 1); /* the oldest but our own */
+	g_array_append_val(modules->roots, ((struct root){ g_steal_fd(&fd), found.stx_mnt_id, found.stx_ino }));
 }
 
 static int open_under_roots(struct modules *modules, const char *path, const struct file_identity *identity)
 {
 	LOCK_SCOPE(&modules->lock);
 
-	array_for_each(int, root, modules->roots) {
-		auto_fd handle = openat(*root, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
+	array_for_each(struct root, root, modules->roots) {
+		auto_fd handle = open_inside(root->fd, path, O_PATH);
 
 		if (is_file(handle, identity))
 			return open_for_reading(handle, NULL);
@@ -166,47 +193,42 @@ static int open_under_roots(struct modules *modules, const char *path, const str
 	return -1;
 }
 
-void modules_add_event(struct modules *modules, const struct module_event *event, size_t size)
+struct module *modules_add_record(struct modules *modules, const struct file_record *file)
 {
-	struct module *module = module_for(modules, &event->identity);
+	struct module *module = module_for(modules, &file->identity);
 	LOCK_SCOPE(&module->naming);
+
+	if (module->naming_fd >= 0)
+		return module;
+
 	g_autoptr(GString) path = g_string_new(NULL);
-	const char *end = (const char *)event + size;
 
-	for (const char *name = event->names; name < end; name += strnlen(name, end - name) + 1) {
-		g_string_prepend_len(path, name, (gssize)strnlen(name, end - name));
-		g_string_prepend_c(path, '/');
-	}
-
+	for (const char *name = file->names; name < file->names + file->names_size; name += strlen(name) + 1)
+		g_string_prepend_c(g_string_prepend(path, name), '/');
 	if (!module->path)
 		module->path = g_strdup(path->str);
-	if (module->naming_fd < 0)
-		module->naming_fd = open_under_roots(modules, path->str, &module->identity);
-	give_id(modules, module, event->id);
-	g_mutex_lock(&modules->lock);
-	if (event->is_elf)
-		g_ptr_array_add(modules->discovered, module);
-	g_mutex_unlock(&modules->lock);
+	module->naming_fd = open_under_roots(modules, path->str, &module->identity);
+	return module;
 }
 
-const struct module *modules_add_discovered(struct modules *modules, GPtrArray *list)
+void modules_add_event(struct modules *modules, const struct module_event *event)
 {
-	const struct module *gone = NULL;
+	give_id(modules, modules_add_record(modules, &event->file), event->id);
+}
 
-	g_mutex_lock(&modules->lock);
-	g_autoptr(GPtrArray) discovered = g_ptr_array_copy(modules->discovered, NULL, NULL);
-	g_mutex_unlock(&modules->lock);
+struct module *modules_find(struct modules *modules, const struct file_identity *identity)
+{
+	struct module *module = module_for(modules, identity);
+	g_autofree char *link = proc_fd_link(module->naming_fd);
 
-	for (guint i = 0; i < discovered->len; i++) {
-		struct module *module = g_ptr_array_index(discovered, i);
-		g_autofree char *link = proc_fd_link(module->naming_fd);
+	if (module->fd < 0 && module->naming_fd >= 0)
+		modules_open(modules, link);
+	return module;
+}
 
-		if (module->fd < 0 && modules_open(modules, link) != module)
-			gone = module;
-		else if (module->elf && is_file(module->fd, &module->identity) && !g_ptr_array_find(list, module, NULL))
-			g_ptr_array_add(list, module);
-	}
-	return gone;
+bool module_is_intact(const struct module *module)
+{
+	return is_file(module->fd, &module->identity);
 }
 
 void module_preserve(struct module *module)

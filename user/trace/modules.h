@@ -15,6 +15,7 @@ struct module {
 	int fd;
 	uint32_t id;
 	struct elf_file *elf;
+	bool is_interpreter, is_go, raises_rights; /* of an executable */
 
 	GMutex naming;
 	int naming_fd; /* the file or a copy of it; -1 if it could not be found */
@@ -24,6 +25,7 @@ struct module {
 
 struct modules;
 
+/* With no programs, the files are only read. */
 struct modules *modules_create(struct programs *programs);
 void modules_destroy(struct modules *modules);
 
@@ -33,11 +35,15 @@ struct module *modules_open(struct modules *modules, const char *path);
 /* The paths in events start at their process's root, which may be a container's. */
 void modules_add_root(struct modules *modules, int pid);
 
-/* Notes a file that the BPF programs met first. */
-void modules_add_event(struct modules *modules, const struct module_event *event, size_t size);
+/* These note a file that the BPF programs met, and look for it under the roots. */
+struct module *modules_add_record(struct modules *modules, const struct file_record *file);
+void modules_add_event(struct modules *modules, const struct module_event *event);
 
-/* Opens the files that the BPF programs have met first, and adds those that are ELF. Returns one that is gone. */
-const struct module *modules_add_discovered(struct modules *modules, GPtrArray *list);
+/* modules_open() for a file that was noted. If it was not found, its `fd` is -1. */
+struct module *modules_find(struct modules *modules, const struct file_identity *identity);
+
+/* Whether it is open, and has not been written to since. */
+bool module_is_intact(const struct module *module);
 
 /* For a file that has been unloaded, and so may be overwritten in place: names will come from a copy. */
 void module_preserve(struct module *module);

@@ -4,7 +4,7 @@
 
 #include "binary/names.h"
 #include "binary/probe_site.h"
-#include "trace/packs.h"
+#include "trace/pack_search.h"
 
 #define MAX_IMPORTS_FOLLOWED 64
 #define COOKIE_ALLOCATOR 0
@@ -20,8 +20,9 @@ struct import {
 struct planner {
 	struct probe *probes;
 	guint probes_used;
+	struct control *control;
+	bool with_return_probes;
 	GArray *marks;
-	GHashTable *pack;  /* by name */
 	GHashTable *plans; /* by module */
 	GPtrArray *imports;
 };
@@ -46,23 +47,21 @@ static void plan_destroy(void *data)
 	g_free(plan);
 }
 
-struct planner *planner_create(struct probe *shared_probes, GArray *marks)
+struct planner *planner_create(struct probe *probes, struct control *control, GArray *marks, bool with_return_probes)
 {
 	struct planner *planner = g_new0(struct planner, 1);
 
-	planner->probes = shared_probes;
+	planner->probes = probes;
+	planner->control = control;
+	planner->with_return_probes = with_return_probes;
 	planner->marks = marks;
-	planner->pack = g_hash_table_new(g_str_hash, g_str_equal);
 	planner->plans = g_hash_table_new_full(NULL, NULL, NULL, plan_destroy);
 	planner->imports = g_ptr_array_new_with_free_func(import_destroy);
-	for (const struct pack_function *function = pack_functions; function->name; function++)
-		g_hash_table_insert(planner->pack, (void *)function->name, (void *)function);
 	return planner;
 }
 
 void planner_destroy(struct planner *planner)
 {
-	g_hash_table_unref(planner->pack);
 	g_hash_table_unref(planner->plans);
 	g_ptr_array_unref(planner->imports);
 	g_free(planner);
@@ -152,13 +151,16 @@ static bool probe_exits(struct plan *plan, const struct code_flow *flow)
 		return false;
 	array_for_each(struct function_exit, exit, flow->exits) {
 		struct probe *probe = probe_at(plan, exit->address);
-		uint8_t role = exit->returns ? PROBE_EXIT : PROBE_DEPARTURE;
+		bool copies = exit->always_leaves && pack_only_copies(exit->import);
+		uint8_t role = exit->returns ? PROBE_EXIT : copies ? PROBE_EXIT | PROBE_COPYING : PROBE_DEPARTURE;
 
 		if (probe->flags & role)
 			continue;
 		probe->flags |= role;
+		if (role != PROBE_DEPARTURE)
+			continue;
 		/* Probing the exits of free would slow every call to it. */
-		if (exit->always_leaves && pack_cannot_throw(exit->import))
+		if (plan->planner->with_return_probes && exit->always_leaves && pack_cannot_throw(exit->import))
 			add_site(plan, exit->address, COOKIE_TAIL_CALL, true);
 		else if (exit->import)
 			follow_import(plan->planner, exit->import, probe);
@@ -172,39 +174,34 @@ static void probe_exits_or_complain(struct plan *plan, const char *name, const s
 		note_problem(plan, name, "does not decode well enough to find where it returns");
 }
 
-static void find_r_debug(const char *name, const GElf_Sym *symbol, void *address)
+/* glibc's loader exports its list of libraries, and musl's a pointer to it. */
+static void lead_to_libraries(const struct plan *plan, struct probe *probe, const struct code_flow *hook)
 {
-	if (symbol->st_shndx != SHN_UNDEF && !strcmp(name, "_r_debug"))
-		*(uint64_t *)address = symbol->st_value;
-}
-
-static int32_t distance_to_r_debug(const struct plan *plan, const struct code_flow *loader_hook)
-{
+	uint64_t list = elf_file_export(plan->module->elf, "_r_debug");
+	uint64_t pointer = list ? 0 : elf_file_export(plan->module->elf, "_dl_debug_addr");
 	struct probe_site site;
-	uint64_t address = 0;
 
-	elf_file_visit_symbols(plan->module->elf, SHT_DYNSYM, find_r_debug, &address);
-	return address && probe_site_choose(plan->module->elf, loader_hook, false, &site) ?
-		       (int32_t)(address - site.address) :
-		       0;
+	if (pointer)
+		probe->flags |= PROBE_LIST_POINTER;
+	if ((list || pointer) && probe_site_choose(plan->module->elf, hook, false, &site))
+		probe->r_debug = (int32_t)((list ?: pointer) - site.address);
 }
 
-static void plan_pack_function(const char *name, const GElf_Sym *symbol, void *data)
+static void plan_pack_function(struct plan *plan, const struct pack_match *match)
 {
-	struct plan *plan = data;
-	bool may_be_internal = GELF_ST_BIND(symbol->st_info) == STB_LOCAL && !elf_file_is_static(plan->module->elf);
-
-	if (!symbol_is_function(symbol) || may_be_internal)
-		return;
-
-	const struct pack_function *function = g_hash_table_lookup(plan->planner->pack, name);
-
-	if (!function || g_hash_table_contains(plan->entries, GSIZE_TO_POINTER(symbol->st_value)))
-		return;
-
+	const struct pack_function *function = match->function;
 	enum action action = function->action;
-	g_autoptr(code_flow) flow = flow_of(plan, name, symbol);
-	struct probe *probe = probe_entry(plan, name, flow, action == ACTION_ALLOCATE);
+	bool with_return = plan->planner->with_return_probes && action == ACTION_ALLOCATE &&
+			   !(function->signature.traits & CALL_THROWS);
+	bool is_awaited = action == ACTION_ALLOCATE || action == ACTION_INTERNAL || action == ACTION_MMAP ||
+			  action == ACTION_MUNMAP || action == ACTION_MREMAP || action == ACTION_SETENV ||
+			  action == ACTION_MAKE_HANDLE;
+
+	if (g_hash_table_contains(plan->entries, GSIZE_TO_POINTER(match->symbol.st_value)))
+		return;
+
+	g_autoptr(code_flow) flow = flow_of(plan, match->name, &match->symbol);
+	struct probe *probe = probe_entry(plan, match->name, flow, with_return);
 
 	if (!probe)
 		return;
@@ -212,12 +209,13 @@ static void plan_pack_function(const char *name, const GElf_Sym *symbol, void *d
 	probe->signature = function->signature;
 	probe->function = function - pack_functions;
 	if (action == ACTION_LOADER)
-		probe->r_debug = distance_to_r_debug(plan, flow);
+		lead_to_libraries(plan, probe, flow);
 	plan->has_allocator |= action == ACTION_ALLOCATE;
 	plan->has_handles |= function->handle != NULL;
-	if (action == ACTION_MMAP || action == ACTION_MUNMAP || action == ACTION_MREMAP || action == ACTION_SETENV ||
-	    action == ACTION_MAKE_HANDLE)
-		probe_exits_or_complain(plan, name, flow);
+	plan->has_loader |= action == ACTION_LOADER;
+	plan->has_exit |= action == ACTION_END;
+	if (is_awaited && !with_return)
+		probe_exits_or_complain(plan, match->name, flow);
 }
 
 static void plan_marked_function(const char *name, const GElf_Sym *symbol, void *data)
@@ -273,9 +271,13 @@ static struct plan *plan_create(struct planner *planner, struct module *module)
 	plan->entries = g_hash_table_new(NULL, NULL);
 	g_hash_table_insert(planner->plans, module, plan);
 
-	elf_file_visit_symbols(module->elf, SHT_DYNSYM, plan_pack_function, plan);
-	if (elf_file_is_executable(module->elf))
-		elf_file_visit_symbols(module->elf, SHT_SYMTAB, plan_pack_function, plan);
+	g_autoptr(GArray) found = pack_search(module->elf);
+
+	array_for_each(struct pack_match, match, found)
+		plan_pack_function(plan, match);
+	plan->allocator = pack_allocator_name(module->elf, found);
+	if (plan->has_allocator && pack_is_allocator_library(module->path) && module->id - FIRST_MODULE < MAX_MODULES)
+		planner->control->is_allocator[module->id - FIRST_MODULE] = true;
 	plan_marks(plan);
 	return plan;
 }
@@ -302,11 +304,8 @@ GPtrArray *planner_plan(struct planner *planner, const GPtrArray *modules)
 	GPtrArray *plans = g_ptr_array_new();
 	guint known;
 
-	for (guint i = 0; i < modules->len; i++) {
-		struct module *module = g_ptr_array_index(modules, i);
-
-		g_ptr_array_add(plans, g_hash_table_lookup(planner->plans, module) ?: plan_create(planner, module));
-	}
+	for (guint i = 0; i < modules->len; i++)
+		g_ptr_array_add(plans, (void *)planner_plan_one(planner, g_ptr_array_index(modules, i)));
 	do {
 		known = planner->imports->len;
 		for (guint i = 0; i < plans->len; i++) {
@@ -318,4 +317,9 @@ GPtrArray *planner_plan(struct planner *planner, const GPtrArray *modules)
 		}
 	} while (known < planner->imports->len);
 	return plans;
+}
+
+const struct plan *planner_plan_one(struct planner *planner, struct module *module)
+{
+	return g_hash_table_lookup(planner->plans, module) ?: plan_create(planner, module);
 }

@@ -11,7 +11,8 @@ struct site {
 
 struct plan {
 	GArray *sites;
-	bool has_allocator, has_markers, has_handles;
+	const char *allocator; /* its name, for people; NULL if there is none */
+	bool has_allocator, has_markers, has_handles, has_loader, has_exit;
 	char *problem; /* why a function that should be probed cannot be */
 
 	struct planner *planner;
@@ -21,7 +22,8 @@ struct plan {
 	guint imports_followed;
 };
 
-struct planner *planner_create(struct probe *shared_probes, GArray *marks);
+/* Fills in the probes, and what `control` says of modules. Without return probes, all returns are seen at exits. */
+struct planner *planner_create(struct probe *probes, struct control *control, GArray *marks, bool with_return_probes);
 void planner_destroy(struct planner *planner);
 
 /*
@@ -29,3 +31,5 @@ void planner_destroy(struct planner *planner);
  * function in one file may end by jumping into another.
  */
 GPtrArray *planner_plan(struct planner *planner, const GPtrArray *modules);
+
+const struct plan *planner_plan_one(struct planner *planner, struct module *module);

@@ -2,38 +2,46 @@
 
 #include <errno.h>
 
+#include "base/units.h"
 #include "trace/links.h"
 
-struct probe_set *probe_set_create(const struct programs *programs, int pid, bool without_return_probes)
+struct armed_plan {
+	guint sites;
+	int64_t time_ns;
+	bool failed;
+};
+
+struct probe_set *probe_set_create(const struct programs *programs, int pid, int thread, uint32_t owner)
 {
-	static uint32_t last_id;
 	struct probe_set *set = g_new(struct probe_set, 1);
 
 	*set = (struct probe_set){
-		.id = ++last_id,
-		.without_return_probes = without_return_probes,
 		.programs = programs,
 		.pid = pid,
+		.thread = thread,
+		.owner = owner,
 		.links = array_new(sizeof(int), NULL),
-		.armed = g_hash_table_new(NULL, NULL),
+		.armed = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 	};
 	return set;
 }
 
-void probe_set_destroy(struct probe_set *set)
+void probe_set_clear(struct probe_set *set)
 {
 	links_close(set->links);
+	g_hash_table_remove_all(set->armed);
+	set->thread = set->pid;
+}
+
+void probe_set_destroy(struct probe_set *set)
+{
+	probe_set_clear(set);
 	g_array_unref(set->links);
 	g_hash_table_unref(set->armed);
 	g_free(set);
 }
 
-bool probe_set_has(const struct probe_set *set, const struct plan *plan)
-{
-	return g_hash_table_contains(set->armed, plan);
-}
-
-/* Without its return, an allocation cannot be counted. */
+/* The kernel gives a return probe to any process that has a breakpoint on its instruction, whoever asked for that. */
 static bool is_wanted(const struct probe_set *set, const struct site *site)
 {
 	const struct probe *probe = &set->programs->probes[site->cookie];
@@ -43,15 +51,16 @@ static bool is_wanted(const struct probe_set *set, const struct site *site)
 	return !site->at_return && (probe->action != ACTION_ALLOCATE || probe->marks_on || probe->marks_after);
 }
 
-static int attach_sites(struct probe_set *set, const struct plan *plan, guint first, bool at_return)
+static int attach_sites(struct probe_set *set, const struct plan *plan, int file, guint first, bool at_return)
 {
 	const struct programs *programs = set->programs;
 	g_autoptr(GArray) offsets = array_new(sizeof(uint64_t), NULL);
 	g_autoptr(GArray) cookies = array_new(sizeof(uint64_t), NULL);
 	struct link_request request = {
 		.program = at_return ? programs->on_return : programs->on_site,
-		.file = plan->module->fd,
+		.file = file,
 		.pid = set->pid,
+		.thread = set->thread,
 		.multi = programs->multi,
 		.at_return = at_return,
 		.offsets = offsets,
@@ -60,27 +69,100 @@ static int attach_sites(struct probe_set *set, const struct plan *plan, guint fi
 
 	for (guint i = first; i < plan->sites->len; i++) {
 		const struct site *site = &g_array_index(plan->sites, struct site, i);
-		uint64_t cookie = (uint64_t)set->id << 32 | site->cookie;
+		union cookie cookie = { .probe = site->cookie, .generation = set->generation, .owner = set->owner };
 
 		if (site->at_return == at_return && is_wanted(set, site)) {
 			g_array_append_val(offsets, site->file_offset);
-			g_array_append_val(cookies, cookie);
+			g_array_append_val(cookies, cookie.word);
 		}
 	}
 	return links_attach(&request, set->links);
 }
 
+static const char *remedy(int cause)
+{
+	if (cause == EPERM || cause == EACCES)
+		return "add --sudo or run as root";
+	if (cause == EMFILE || cause == ENFILE)
+		return "raise the hard limit on open files";
+	return "use a kernel built with CONFIG_UPROBE_EVENTS=y";
+}
+
+static bool attach(struct probe_set *set, const struct plan *plan, int file, guint first, GError **error)
+{
+	if (first == plan->sites->len)
+		return true;
+
+	/* Returns first, so that no entry is seen without its return. */
+	int cause = attach_sites(set, plan, file, first, true) ?: attach_sites(set, plan, file, first, false);
+
+	return !cause || cause == ESRCH ||
+	       fail(error, "cannot probe %s (%s): %s", plan->module->path, g_strerror(cause), remedy(cause));
+}
+
 bool probe_set_arm(struct probe_set *set, const struct plan *plan, GError **error)
 {
-	guint first = GPOINTER_TO_UINT(g_hash_table_lookup(set->armed, plan));
-	bool is_new = g_hash_table_insert(set->armed, (void *)plan, GUINT_TO_POINTER(plan->sites->len));
-	/* Returns first, so that no entry is seen without its return. */
-	int cause = attach_sites(set, plan, first, true) ?: attach_sites(set, plan, first, false);
+	struct armed_plan *armed = g_hash_table_lookup(set->armed, plan);
+	bool is_new = !armed;
 
-	if (cause && cause != ESRCH)
-		return fail(error, "cannot probe %s (%s): %s", plan->module->path, g_strerror(cause),
-			    cause == EPERM || cause == EACCES ? "add --sudo or run as root" :
-								"use a kernel built with CONFIG_UPROBE_EVENTS=y");
-	return !is_new || !plan->problem ||
-	       fail(error, "%s: if it is a marker's function, choose another", plan->problem);
+	if (is_new) {
+		armed = g_new0(struct armed_plan, 1);
+		g_hash_table_insert(set->armed, (void *)plan, armed);
+	}
+
+	bool attached = attach(set, plan, plan->module->fd, armed->sites, error);
+
+	armed->sites = plan->sites->len;
+	armed->failed |= !attached || plan->problem;
+	if (is_new)
+		armed->time_ns = now_ns();
+	return attached && (!is_new || !plan->problem ||
+			    fail(error, "%s: if it is a marker's function, choose another", plan->problem));
+}
+
+bool probe_set_arm_twin(struct probe_set *set, const struct plan *plan, int file, GError **error)
+{
+	set->generation++;
+
+	bool attached = attach(set, plan, file, 0, error);
+
+	((struct armed_plan *)g_hash_table_lookup(set->armed, plan))->time_ns = now_ns();
+	return attached;
+}
+
+int64_t probe_set_armed_ns(const struct probe_set *set, const struct plan *plan)
+{
+	return ((struct armed_plan *)g_hash_table_lookup(set->armed, plan))->time_ns;
+}
+
+bool probe_set_lacks(const struct probe_set *set, const struct plan *plan)
+{
+	return ((struct armed_plan *)g_hash_table_lookup(set->armed, plan))->failed;
+}
+
+const struct site *probe_set_sample(const struct probe_set *set, const struct plan *plan)
+{
+	array_for_each(struct site, site, plan->sites)
+		if (is_wanted(set, site))
+			return site;
+	return NULL;
+}
+
+bool probe_set_follow(struct probe_set *set, int thread, GError **error)
+{
+	g_autoptr(GList) plans = g_hash_table_get_keys(set->armed);
+	g_autoptr(GArray) old = g_steal_pointer(&set->links);
+	bool armed = true;
+
+	set->links = array_new(sizeof(int), NULL);
+	set->thread = thread;
+	set->generation++;
+	for (const GList *item = plans; item && armed; item = item->next) {
+		const struct plan *plan = item->data;
+
+		armed = attach(set, plan, plan->module->fd, 0, error);
+		((struct armed_plan *)g_hash_table_lookup(set->armed, plan))->sites = plan->sites->len;
+	}
+	links_close(old);
+	return armed;
 }

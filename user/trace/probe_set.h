@@ -1,24 +1,41 @@
-/* The probes that are armed in one process. They outlast an exec. */
+/* The probes that are armed in one process, where they outlast an exec, or in every process. */
 #pragma once
 
 #include "trace/plan.h"
 
 struct probe_set {
-	uint32_t id; /* in each cookie */
 	bool without_return_probes;
 
 	const struct programs *programs;
-	int pid;
+	int pid, thread; /* as in struct link_request */
+	uint32_t owner;
+	uint16_t generation;
 	GArray *links;
-	GHashTable *armed; /* how many of each plan's sites */
+	GHashTable *armed; /* by plan */
 };
 
-struct probe_set *probe_set_create(const struct programs *programs, int pid, bool without_return_probes);
+struct probe_set *probe_set_create(const struct programs *programs, int pid, int thread, uint32_t owner);
 
 /* Begins to remove the probes. links_wait_until_closed() waits for that. */
 void probe_set_destroy(struct probe_set *set);
 
-bool probe_set_has(const struct probe_set *set, const struct plan *plan);
+/* The same for a set that will be armed again, through the process's leader. */
+void probe_set_clear(struct probe_set *set);
 
 /* Arms the sites that the plan has gained since the last call. One that failed is not tried again. */
 bool probe_set_arm(struct probe_set *set, const struct plan *plan, GError **error);
+
+/* Arms all of them in another file with the same identity, such as a snapshot's. */
+bool probe_set_arm_twin(struct probe_set *set, const struct plan *plan, int file, GError **error);
+
+/* When the plan's first sites were in place. */
+int64_t probe_set_armed_ns(const struct probe_set *set, const struct plan *plan);
+
+/* Whether arming it has failed, now or for an earlier image. */
+bool probe_set_lacks(const struct probe_set *set, const struct plan *plan);
+
+/* One of the plan's sites that has a breakpoint in this set, or NULL. */
+const struct site *probe_set_sample(const struct probe_set *set, const struct plan *plan);
+
+/* Arms everything again through another thread, before or after the one that it follows exits. */
+bool probe_set_follow(struct probe_set *set, int thread, GError **error);

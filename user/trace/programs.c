@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 
 #include "skeleton.h"
+#include "target/proc.h"
 #include "trace/links.h"
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define BUFFER_BYTES_PER_CHANGE 32
 #define BATCH 4096
 
@@ -56,8 +56,8 @@ static bool load(struct programs *programs, const struct limits *limits, GError 
 	struct skeleton *skeleton = programs->skeleton;
 	struct stat namespace;
 
-	if (stat("/proc/self/ns/pid", &namespace))
-		return fail(error, "cannot read /proc (%s): mount it", g_strerror(errno));
+	if (!proc_is_ours() || stat("/proc/self/ns/pid", &namespace))
+		return fail(error, "/proc is missing, or is that of another pid namespace: mount it afresh");
 	skeleton->rodata->pid_namespace = namespace.st_ino;
 	programs->changes_capacity = limits->buffer_bytes / BUFFER_BYTES_PER_CHANGE;
 	bpf_map__set_max_entries(skeleton->maps.blocks, limits->max_blocks);
@@ -77,10 +77,19 @@ static bool load(struct programs *programs, const struct limits *limits, GError 
 	programs->images = share_map(skeleton->maps.images);
 	programs->probes = share_map(skeleton->maps.probes);
 	programs->control = share_map(skeleton->maps.control);
-	programs->code_mappings = share_map(skeleton->maps.code_mappings);
-	if (!programs->images || !programs->probes || !programs->control || !programs->code_mappings)
+	if (!programs->images || !programs->probes || !programs->control)
 		return explain_failure(errno, error);
 	programs->control->last_module = FIRST_MODULE;
+	programs->control->tracer_pid = getpid();
+	programs->max_blocks = limits->max_blocks;
+	programs->maps = (struct map_fds){
+		.ring = bpf_map__fd(skeleton->maps.ring),
+		.processes = bpf_map__fd(skeleton->maps.processes),
+		.free_images = bpf_map__fd(skeleton->maps.free_images),
+		.code_pages = bpf_map__fd(skeleton->maps.code_pages),
+		.blocks = bpf_map__fd(skeleton->maps.blocks),
+		.awaited_calls = bpf_map__fd(skeleton->maps.awaited_calls),
+	};
 	return true;
 }
 
@@ -108,27 +117,31 @@ void programs_destroy(struct programs *programs)
 		unshare_map(programs->images, programs->skeleton->maps.images);
 		unshare_map(programs->probes, programs->skeleton->maps.probes);
 		unshare_map(programs->control, programs->skeleton->maps.control);
-		unshare_map(programs->code_mappings, programs->skeleton->maps.code_mappings);
 	}
 	skeleton__destroy(programs->skeleton);
 	g_free(programs);
 }
 
-void programs_set_image(struct programs *programs, int pid, uint32_t image)
+bool programs_follow_all(struct programs *programs, const struct name_filter *names, int cgroup, GError **error)
 {
-	int map = bpf_map__fd(programs->skeleton->maps.processes);
+	int key = 0;
 
-	if (image)
-		bpf_map_update_elem(map, &pid, &image, BPF_ANY);
-	else
-		bpf_map_delete_elem(map, &pid);
+	if (cgroup >= 0 && bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.cgroup), &key, &cgroup, BPF_ANY))
+		return fail(error, "the kernel cannot filter by that cgroup (%s): give one of cgroup v2",
+			    g_strerror(errno));
+	programs->control->names = *names;
+	__atomic_store_n(&programs->control->following, FOLLOW_ALL, __ATOMIC_SEQ_CST);
+	return true;
 }
 
-bool programs_take_hold(struct programs *programs, int thread, int signal)
+int programs_take_hold(struct programs *programs, int thread, int signal)
 {
-	int map = bpf_map__fd(programs->skeleton->maps.holds), raised;
+	int map = bpf_map__fd(programs->skeleton->maps.holds);
+	struct hold_note note;
 
-	return !bpf_map_lookup_elem(map, &thread, &raised) && raised == signal && !bpf_map_delete_elem(map, &thread);
+	if (bpf_map_lookup_elem(map, &thread, &note) || (int)note.signal != signal || bpf_map_delete_elem(map, &thread))
+		return 0;
+	return (int)note.pid;
 }
 
 void programs_set_module(struct programs *programs, const struct file_identity *identity, struct module_layout *layout)
@@ -141,22 +154,6 @@ void programs_set_module(struct programs *programs, const struct file_identity *
 		layout->id = known.id;
 		bpf_map_update_elem(map, identity, layout, BPF_EXIST);
 	}
-}
-
-void programs_set_code(struct programs *programs, struct image *image, uint64_t loads, const GArray *mappings)
-{
-	/* The step retires the old ranges, and any rule that was guessed for a file not yet described. */
-	if (__sync_fetch_and_add(&image->loads, 1) != loads || !mappings->len)
-		return;
-	image->ranges = MIN(mappings->len, MAX_CODE_RANGES);
-	memcpy(&programs->code_mappings[(image - programs->images) * MAX_CODE_RANGES], mappings->data,
-	       image->ranges * sizeof(struct code_mapping));
-	__atomic_store_n(&image->ranges_loads, loads + 1, __ATOMIC_RELEASE);
-}
-
-int programs_ring_fd(const struct programs *programs)
-{
-	return bpf_map__fd(programs->skeleton->maps.ring);
 }
 
 static bool has_writers(struct programs *programs, int side)
@@ -197,22 +194,4 @@ bool programs_take_changes(struct programs *programs, int side, change_visitor *
 	}
 	programs->control->changes[side] = 0;
 	return result == -ENOENT;
-}
-
-void programs_drop_blocks(struct programs *programs, uint32_t image)
-{
-	int map = bpf_map__fd(programs->skeleton->maps.blocks);
-	g_autofree struct block_key *keys = g_new(struct block_key, BATCH);
-	g_autofree struct block *values = g_new(struct block, BATCH);
-	uint64_t position = 0;
-
-	for (int result = 0; !result;) {
-		uint32_t count = BATCH, doomed = 0;
-
-		result = bpf_map_lookup_batch(map, &position, &position, keys, values, &count, NULL);
-		for (uint32_t i = 0; i < count && (!result || result == -ENOENT); i++)
-			if (keys[i].image == image)
-				keys[doomed++] = keys[i];
-		bpf_map_delete_batch(map, keys, &doomed, NULL);
-	}
 }

@@ -7,9 +7,15 @@
 #include "base/error.h"
 #include "shared.h"
 
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
 struct limits {
 	int64_t max_blocks;
 	int64_t buffer_bytes; /* of the ring; the maps of changes grow with it */
+};
+
+struct map_fds {
+	int ring, processes, free_images, code_pages, blocks, awaited_calls;
 };
 
 struct programs {
@@ -20,27 +26,22 @@ struct programs {
 	struct image *images;
 	struct probe *probes;
 	struct control *control;
-	struct code_mapping *code_mappings;
-	int64_t changes_capacity;
+	struct map_fds maps;
+	int64_t max_blocks, changes_capacity;
 };
 
 struct programs *programs_load(const struct limits *limits, GError **error);
 void programs_destroy(struct programs *programs);
 DESTROYED_BY(programs, programs_destroy)
 
-/* An image of 0 removes the process. */
-void programs_set_image(struct programs *programs, int pid, uint32_t image);
+/* From now on each new process gets an image, if its name matches and it is under the cgroup, which may be -1. */
+bool programs_follow_all(struct programs *programs, const struct name_filter *names, int cgroup, GError **error);
 
-/* Whether this signal was raised only to hold this thread. It is said once. */
-bool programs_take_hold(struct programs *programs, int thread, int signal);
+/* The thread's process if this signal was raised only to hold it, and otherwise 0. It is said once. */
+int programs_take_hold(struct programs *programs, int thread, int signal);
 
 /* Sets the layout's id, to the one that the file already has or to a new one. */
 void programs_set_module(struct programs *programs, const struct file_identity *identity, struct module_layout *layout);
-
-/* Publishes where an image's code is, unless that has changed since its `loads` was read, before the look. */
-void programs_set_code(struct programs *programs, struct image *image, uint64_t loads, const GArray *mappings);
-
-int programs_ring_fd(const struct programs *programs);
 
 typedef void change_visitor(const struct change_key *key, const struct change_value *value, void *data);
 
@@ -49,6 +50,3 @@ int programs_switch_sides(struct programs *programs);
 
 /* Visits and removes the changes on a side that is not being written. */
 bool programs_take_changes(struct programs *programs, int side, change_visitor *visit, void *data);
-
-/* Frees the table of an image's blocks, once nothing counts them. */
-void programs_drop_blocks(struct programs *programs, uint32_t image);

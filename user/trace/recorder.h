@@ -10,10 +10,13 @@ struct recorder *recorder_create(struct modules *modules);
 void recorder_destroy(struct recorder *recorder);
 
 /* Puts the capture in place. Until then records wait, so that a failed start leaves an older capture alone. */
-bool recorder_publish(struct recorder *recorder, struct capture_writer *writer, GError **error);
+bool recorder_publish(struct recorder *recorder, struct capture_writer *writer, bool whole_system, GError **error);
 
 /* Takes over the rows of struct stack_row, and the records that refer to them. */
 void recorder_add(struct recorder *recorder, GArray *stacks, struct process *records);
+
+/* Once an image's last records are added: names its generated code. Takes over the map, which may be -1. */
+void recorder_add_perf_map(struct recorder *recorder, uint32_t jit, int map);
 
 /* Whether a write has failed, after which nothing more is kept. */
 bool recorder_failed(struct recorder *recorder);

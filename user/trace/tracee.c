@@ -1,342 +1,372 @@
 #include "trace/tracee.h"
 
 #include <errno.h>
-#include <linux/seccomp.h>
+#include <poll.h>
+#include <sys/pidfd.h>
 
+#include "base/units.h"
 #include "target/proc.h"
-#include "target/seccomp.h"
+#include "trace/images.h"
 #include "trace/links.h"
-#include "trace/packs.h"
-#include "trace/probe_set.h"
-
-struct tracee {
-	struct tracer *tracer;
-	int pid;
-	bool held;
-	struct probe_set *probes;
-
-	struct image *image;
-	struct module *executable;
-	GPtrArray *mapped; /* modules, at the last look */
-	uint32_t looks, unheld_loads;
-	bool has_allocator;
-};
 
 #define warn(tracee, ...) collector_warn((tracee)->tracer->collector, (tracee)->image, __VA_ARGS__)
 
-struct tracee *tracee_create(struct tracer *tracer, int pid, bool held)
+static struct tracee *tracee_new(struct tracer *tracer, int pid, int thread, uint32_t owner)
 {
-	struct tracee *tracee = g_new0(struct tracee, 1);
+	struct tracee *tracee = g_new(struct tracee, 1);
 
-	tracee->tracer = tracer;
-	tracee->pid = pid;
-	tracee->held = held;
-	modules_add_root(tracer->modules, pid);
-	tracee->mapped = g_ptr_array_new();
+	*tracee = (struct tracee){
+		.tracer = tracer,
+		.pid = pid,
+		.thread = thread,
+		.process = -1,
+		.probes = tracer->everywhere ?: probe_set_create(tracer->programs, pid, thread, owner),
+	};
 	return tracee;
 }
 
-static bool has_unseen_loads(const struct tracee *tracee)
+static void place_marker(struct tracee *tracee, enum marker_source source, const char *label)
 {
-	return tracee->image->unheld_loads != tracee->unheld_loads;
+	/* Once the image has ended, /proc speaks of another. */
+	struct proc_status status = proc_status(tracee->image->fate ? 0 : tracee->thread);
+	struct marker_details details = { now_ns(), status.rss_bytes, status.threads, source };
+
+	collector_mark(tracee->tracer->collector, tracee->image, details, label);
 }
 
-static void end_image(struct tracee *tracee)
+bool tracee_mark(struct tracee *tracee, enum marker_source source, const char *label)
 {
-	if (!tracee->image->epochs) /* arming it failed */
-		tracee_mark(tracee, SOURCE_START);
-	tracee_mark(tracee, SOURCE_END);
-	if (has_unseen_loads(tracee))
-		tracee_refresh(tracee, NULL); /* for its warnings */
-	if (tracee->image->departures)
-		warn(tracee, "return-unseen", true,
-		     "a function jumped through a pointer and was not seen to return, so a marker or a handle may be "
-		     "missing: --mark-on needs no return");
-	if (!tracee->has_allocator)
-		warn(tracee, "no-allocator", true,
-		     "no malloc was found, so the heap was not seen: trace a build that is dynamically linked, or not "
-		     "stripped");
-	collector_remove_image(tracee->tracer->collector, g_steal_pointer(&tracee->image));
+	bool counting = tracee->image->counting && tracee->description;
+
+	if (counting)
+		place_marker(tracee, source, label);
+	return counting;
 }
 
-void tracee_destroy(struct tracee *tracee)
+/* With one library probed, only the processes that call it are of interest. */
+static bool is_bystander(const struct tracee *tracee)
 {
-	if (tracee->image)
-		end_image(tracee);
-	programs_set_image(tracee->tracer->programs, tracee->pid, 0);
-	g_clear_pointer(&tracee->probes, probe_set_destroy);
-	g_ptr_array_unref(tracee->mapped);
-	g_free(tracee);
+	return tracee->tracer->everywhere && tracee->tracer->library && !tracee->image->walks;
 }
 
-static void warn_of_late_probes(struct tracee *tracee, const struct plan *plan)
+static void publish(struct tracee *tracee)
 {
-	bool may_have_lost = plan->has_allocator || plan->has_markers;
-
-	if (may_have_lost || plan->has_handles)
-		warn(tracee, may_have_lost ? "library-late" : "handles-late", may_have_lost,
-		     "%s was probed a moment after it was loaded, so its first calls may be missing: %s",
-		     plan->module->path,
-		     tracee->held ? "load it from a thread that does not block both SIGWINCH and SIGURG" :
-				    "use `run`, or attach once it is loaded");
+	if (tracee->published || !tracee->description || !tracee->image->epochs || is_bystander(tracee))
+		return;
+	collector_publish(tracee->tracer->collector, tracee->image, tracee->description);
+	tracee->published = true;
 }
 
-static bool arm(struct tracee *tracee, const struct plan *plan, GError **error)
+static bool is_traceable(const struct tracee *tracee)
 {
-	bool is_new = !probe_set_has(tracee->probes, plan);
-
-	if (!probe_set_arm(tracee->probes, plan, error))
-		return false;
-	if (is_new && has_unseen_loads(tracee) && tracee->image->epochs)
-		warn_of_late_probes(tracee, plan);
-	return true;
-}
-
-static bool find_mapped(struct tracee *tracee, GError **error)
-{
-	uint64_t loads = __atomic_load_n(&tracee->image->loads, __ATOMIC_ACQUIRE);
-	g_autoptr(GArray) mappings = proc_code_mappings(tracee->pid);
-	g_autoptr(GArray) code = array_new(sizeof(struct code_mapping), NULL);
-
-	array_for_each(struct proc_mapping, mapping, mappings) {
-		struct module *module = modules_open(tracee->tracer->modules, mapping->link);
-
-		if (!module && errno != ENOENT && errno != ESRCH && errno != EINVAL)
-			return fail(error,
-				    "cannot open %s (%s): add --sudo or run as root, with enough open files allowed",
-				    mapping->link, g_strerror(errno));
-		if (!module || !module->elf)
-			continue;
-		g_array_append_val(code, ((struct code_mapping){ mapping->start, mapping->end, mapping->file_offset,
-								 module->identity }));
-		if (!g_ptr_array_find(tracee->mapped, module, NULL))
-			g_ptr_array_add(tracee->mapped, module);
-	}
-	programs_set_code(tracee->tracer->programs, tracee->image, loads, code);
-	return true;
-}
-
-/* Libraries that were loaded without a hold, and may be gone again. Probes go by file, and are ready next time. */
-static void add_fleeting(struct tracee *tracee, GPtrArray *wanted)
-{
-	collector_drain(tracee->tracer->collector);
-
-	const struct module *gone = modules_add_discovered(tracee->tracer->modules, wanted);
-
-	if (gone)
-		warn(tracee, "library-unread", true,
-		     "%s was loaded, and was gone before its markers and handles could be probed: use `run`",
-		     gone->path);
-}
-
-static void note_allocator(struct tracee *tracee, const struct plan *plan)
-{
-	tracee->has_allocator |= plan->has_allocator;
-	if (plan->has_allocator && elf_file_exports_any(plan->module->elf, pack_foreign_allocator_signs))
-		warn(tracee, "other-allocator", true,
-		     "%s replaces malloc, and its operator new and its own functions are not probed: trace the program "
-		     "on libc's allocator",
-		     plan->module->path);
-}
-
-static bool arm_all(struct tracee *tracee, GError **error)
-{
-	g_autoptr(GPtrArray) before = g_steal_pointer(&tracee->mapped);
-	bool armed;
-
-	tracee->mapped = g_ptr_array_new();
-	armed = find_mapped(tracee, error);
-	/* A process that has just ended has nothing mapped. */
-	for (guint i = 0; i < before->len && tracee->mapped->len; i++)
-		if (!g_ptr_array_find(tracee->mapped, g_ptr_array_index(before, i), NULL))
-			module_preserve(g_ptr_array_index(before, i));
-
-	g_autoptr(GPtrArray) wanted = g_ptr_array_copy(tracee->mapped, NULL, NULL);
-
-	marks_add_modules(tracee->tracer->marks, wanted);
-	if (has_unseen_loads(tracee))
-		add_fleeting(tracee, wanted);
-
-	g_autoptr(GPtrArray) plans = planner_plan(tracee->tracer->planner, wanted);
-
-	for (guint i = 0; i < plans->len; i++) {
-		const struct plan *plan = g_ptr_array_index(plans, i);
-
-		armed &= arm(tracee, plan, armed ? error : NULL);
-		if (i < tracee->mapped->len && !g_ptr_array_find(before, plan->module, NULL))
-			note_allocator(tracee, plan);
-	}
-	return armed;
-}
-
-bool tracee_refresh(struct tracee *tracee, GError **error)
-{
-	g_autoptr(GError) failure = NULL;
-
-	if (!tracee->image)
-		return true;
-
-	uint32_t unheld_loads = tracee->image->unheld_loads;
-	bool armed = arm_all(tracee, &failure);
-
-	tracee->looks++;
-	tracee->unheld_loads = unheld_loads;
-	if (!armed) {
-		tracee_record_error(tracee, "probe-failed", failure);
-		g_propagate_error(error, g_steal_pointer(&failure));
-	}
-	return armed;
-}
-
-/* Why a return probe could kill this image, or NULL. */
-static const char *danger_of_return_probes(const struct tracee *tracee)
-{
-	if (elf_file_has_section(tracee->executable->elf, ".go.buildinfo"))
-		return "it is a Go program, and no option changes that";
-	if (proc_status(tracee->pid).seccomp > SECCOMP_MODE_DISABLED && seccomp_sees_return_probes())
-		return "its seccomp filter would see them: update the kernel, or lift the filter";
-	return NULL;
-}
-
-static struct process *describe(const struct tracee *tracee)
-{
-	static const char *const python_mains[] = { "Py_BytesMain", "Py_Main", NULL };
-	const struct elf_file *elf = tracee->executable->elf;
-	g_auto(GStrv) command = proc_command(tracee->pid);
-
-	return process_create(&(struct process){
-		.pid = tracee->pid,
-		.parent_pid = (int)proc_status(tracee->pid).parent_pid,
-		.command = command,
-		.executable = tracee->executable->path,
-		.is_interpreter = elf_file_exports_any(elf, python_mains) || elf_file_imports_any(elf, python_mains),
-		.is_static = elf_file_is_static(elf),
-	});
-}
-
-static bool open_executable(struct tracee *tracee, GError **error)
-{
-	g_autofree char *link = g_strdup_printf("/proc/%d/exe", tracee->pid);
-
-	tracee->executable = modules_open(tracee->tracer->modules, link);
-	if (!tracee->executable && (errno == EACCES || errno == EPERM))
-		return fail(error, "no right to read process %d: add --sudo or run as root", tracee->pid);
-	if (!tracee->executable)
-		return fail(error, "process %d has no program to trace: give one that is alive, with its main thread",
-			    tracee->pid);
-	return tracee->executable->elf ||
-	       fail(error, "%s is not a 64-bit x86 program: trace one that is", tracee->executable->path);
-}
-
-/* Links follow the thread that led the process, and the perf kind is dropped by an exec that raises rights. */
-static bool links_survived_exec(const struct tracee *tracee)
-{
-	return tracee->image->execed == EXEC_BY_LEADER &&
-	       (tracee->tracer->programs->multi || !proc_is_secure_exec(tracee->pid));
-}
-
-static void end_image_at_exec(struct tracee *tracee)
-{
-	uint32_t id = tracee->image->id;
-
-	if (!links_survived_exec(tracee))
-		g_clear_pointer(&tracee->probes, probe_set_destroy);
-	/* Its libraries are gone, and what is mapped now is the next image's. */
-	if (has_unseen_loads(tracee))
-		warn(tracee, "library-unread", true, "a library was loaded just before exec, and not read: use `run`");
-	tracee->unheld_loads = tracee->image->unheld_loads;
-	if (!open_executable(tracee, NULL))
-		warn(tracee, "exec-untraced", true, "the program that it became by exec could not be traced");
-	end_image(tracee);
-	programs_drop_blocks(tracee->tracer->programs, id);
-}
-
-bool tracee_begin_image(struct tracee *tracee, GError **error)
-{
-	struct tracer *tracer = tracee->tracer;
-
-	if (tracee->image)
-		end_image_at_exec(tracee);
-	if (!open_executable(tracee, error))
-		return false;
-
-	const char *danger = danger_of_return_probes(tracee);
-
-	if (tracee->probes && tracee->probes->without_return_probes != (danger != NULL))
-		g_clear_pointer(&tracee->probes, probe_set_destroy);
-	if (danger)
-		links_wait_until_closed();
-	if (!tracee->probes)
-		tracee->probes = probe_set_create(tracer->programs, tracee->pid, danger);
-	tracee->image = collector_add_image(tracer->collector, describe(tracee));
-	if (!tracee->image)
-		return fail(error, "too many processes: trace at most %d at once", MAX_IMAGES);
-	tracee->image->held = tracee->held;
-	tracee->image->links = tracee->probes->id;
-	tracee->looks = tracee->unheld_loads = 0;
-	tracee->has_allocator = false;
-	g_ptr_array_set_size(tracee->mapped, 0);
-	programs_set_image(tracer->programs, tracee->pid, tracee->image->id);
-	if (danger)
-		warn(tracee, "no-return-probes", true,
-		     "the heap was not traced, because return probes could kill it: %s", danger);
-	if (!tracee->held)
-		warn(tracee, "joined-late", false,
-		     "attached while it was running: blocks and handles from before are not known");
-
-	bool armed = tracee_refresh(tracee, error);
-
-	tracee_mark(tracee, SOURCE_START);
-	/* The loader's probe works only from now on, and a library may have come since that look. */
-	if (armed && !tracee->held) {
-		__sync_fetch_and_add(&tracee->image->unheld_loads, 1);
-		armed = tracee_refresh(tracee, error);
-	}
-	return armed;
-}
-
-void tracee_catch_up(struct tracee *tracee)
-{
-	if (tracee->image && tracee->image->execed && !tracee->held)
-		tracee_begin_image(tracee, NULL);
-	else if (tracee->image && tracee->image->counting && has_unseen_loads(tracee))
-		tracee_refresh(tracee, NULL);
-}
-
-static bool any_mapped(const struct tracee *tracee, bool (*has_any)(const struct elf_file *, const char *const *),
-		       const char *const *names)
-{
-	for (guint i = 0; i < tracee->mapped->len; i++)
-		if (has_any(((struct module *)g_ptr_array_index(tracee->mapped, i))->elf, names))
-			return true;
-	return false;
+	return tracee->executable->elf;
 }
 
 bool tracee_is_loaded(const struct tracee *tracee)
 {
-	static const char *const libc_signs[] = { "exit", NULL };
-
 	/* musl's loader is its libc, so libc's presence tells only once the loader has reported. */
-	return !tracee->image || elf_file_is_static(tracee->executable->elf) ||
-	       (tracee->looks > 1 && any_mapped(tracee, elf_file_exports_any, libc_signs));
+	return !is_traceable(tracee) || elf_file_is_static(tracee->executable->elf) ||
+	       (tracee->image->loader_calls && tracee->libraries->has_libc);
 }
 
-bool tracee_may_load_more(const struct tracee *tracee)
+static void warn_of_unseen_heap(struct tracee *tracee)
 {
-	static const char *const loaders[] = { "dlopen", "dlmopen", "execve", "execv",	 "execvp", "execvpe",
-					       "execl",	 "execlp",  "execle", "fexecve", NULL };
+	const struct libraries *libraries = tracee->libraries;
+	bool was_loading = libraries->has_loader && !libraries->has_libc && tracee->image->loader_calls < 2;
 
-	return any_mapped(tracee, elf_file_imports_any, loaders);
+	if (tracee->executable->is_go)
+		warn(tracee, "no-allocator", true,
+		     "it is a Go program, whose heap does not come from malloc and was not seen: use Go's own pprof");
+	else if (libraries->has_allocator || was_loading || tracee->tracer->library)
+		return;
+	else if (tracee->executable->fd >= 0 && !is_traceable(tracee))
+		warn(tracee, "exec-untraced", true, "it is not a 64-bit x86 program, and could not be traced");
+	else if (!libraries->seen_alive)
+		warn(tracee, "process-missed", true, "it ended before its allocator could be found: use `run`");
+	else
+		warn(tracee, "no-allocator", true,
+		     "no malloc was found, so the heap was not seen: trace a build that is dynamically linked, or not "
+		     "stripped");
 }
 
-void tracee_mark(struct tracee *tracee, enum marker_source source)
+/* For an image whose counting never began. It is reported only if no later one can stand for its process. */
+static void end_uncounted_image(struct tracee *tracee, bool is_last)
 {
-	if (tracee->image && (source != SOURCE_TIMER || tracee->image->counting))
-		collector_mark(tracee->tracer->collector, tracee->image, source);
+	const struct image *image = tracee->image;
+
+	tracee->missed |= tracee->description && !image->lender && !image->held;
+	if (!tracee->description || !((tracee->missed && is_last) || image->counters[COUNT_PROCESS_LOST]))
+		return;
+	place_marker(tracee, SOURCE_START, NULL);
+	place_marker(tracee, SOURCE_END, NULL);
+	warn(tracee, "process-missed", true, "it ended before it could be probed: use `run`, which holds each process");
 }
 
-void tracee_record_error(struct tracee *tracee, const char *code, const GError *error)
+static void end_counted_image(struct tracee *tracee)
 {
-	if (tracee->image)
-		warn(tracee, code, true, "%s", error->message);
+	const struct image *image = tracee->image;
+
+	if (image->counting || !collector_has_end(tracee->tracer->collector, image))
+		place_marker(tracee, SOURCE_END, NULL);
+	if (!image->fate && libraries_are_stale(tracee->libraries))
+		libraries_look(tracee->libraries, tracee->thread, NULL); /* for its warnings */
+	if (image->departures)
+		warn(tracee, "return-unseen", true,
+		     "a function jumped through a pointer and was not seen to return, so a marker, a handle or a block "
+		     "may be missing: --mark-on needs no return");
+	warn_of_unseen_heap(tracee);
+}
+
+static void end_image(struct tracee *tracee, bool is_last)
+{
+	struct image *image = tracee->image;
+
+	if (image->epochs)
+		end_counted_image(tracee);
+	else
+		end_uncounted_image(tracee, is_last);
+	publish(tracee);
+	if (image->fate)
+		sweeper_add(tracee->tracer->sweeper, image);
+	g_clear_pointer(&tracee->libraries, libraries_destroy);
+	g_clear_pointer(&tracee->description, process_destroy);
+	tracee->image = NULL;
+	collector_retire(tracee->tracer->collector, image, image->jit ? perf_file_open(&tracee->perf_file) : -1);
+	close_fd(&tracee->perf_file.directory);
+}
+
+void tracee_destroy(struct tracee *tracee)
+{
+	if (tracee->image->fate != FATE_DEAD)
+		image_forget_process(tracee->tracer->programs, tracee->pid);
+	end_image(tracee, true);
+	if (!tracee->tracer->everywhere)
+		probe_set_destroy(tracee->probes);
+	close_fd(&tracee->process);
+	g_free(tracee);
+}
+
+static void set_image(struct tracee *tracee, struct image *image, struct module *executable, int parent_pid,
+		      GStrv command)
+{
+	bool places_marker = executable == tracee->tracer->own_executable && command[0] && !g_strcmp0(command[1], "mark");
+
+	tracee->image = image;
+	tracee->executable = executable;
+	tracee->libraries = libraries_create(tracee->tracer, tracee->probes, image);
+	tracee->perf_file = image->lender ? (struct perf_file){ .directory = -1 } : perf_file_locate(tracee->thread);
+	tracee->published = false;
+	tracee->walks_at_look = 0;
+	if (!places_marker)
+		tracee->description = process_create(&(struct process){
+			.pid = tracee->pid,
+			.parent_pid = parent_pid,
+			.command = command,
+			.executable = executable->path,
+			.is_interpreter = executable->is_interpreter,
+			.is_static = executable->elf && elf_file_is_static(executable->elf),
+		});
+}
+
+/* The runtime moves its stacks, and dies of a return address that it does not know. */
+static void spare_go(struct tracee *tracee)
+{
+	struct probe_set *probes = tracee->probes;
+	bool spared = tracee->executable->is_go && tracee->tracer->uses_return_probes;
+
+	if (probes->without_return_probes != spared) {
+		bool had_links = probes->links->len;
+
+		if (had_links)
+			probe_set_clear(probes);
+		if (had_links && spared)
+			links_wait_until_closed();
+		probes->without_return_probes = spared;
+	}
+	if (spared)
+		warn(tracee, "no-return-probes", true,
+		     "malloc was not traced, because return probes could kill a Go program: add --no-return-probes");
+}
+
+static bool look(struct tracee *tracee, GError **error)
+{
+	tracee->walks_at_look = tracee->image->walks;
+	return is_bystander(tracee) || libraries_look(tracee->libraries, tracee->thread, error);
+}
+
+/* Arms the image and, unless the kernel has done so, starts counting it. */
+static bool begin_image(struct tracee *tracee, GError **error)
+{
+	struct image *image = tracee->image;
+	bool armed = image->lender || look(tracee, error);
+
+	image->armed = true;
+	if (image->epochs || image->lender || image->fate || !tracee->description)
+		return armed;
+	place_marker(tracee, SOURCE_START, NULL);
+	tracee->libraries->start_ns = now_ns();
+	if (image->held)
+		return armed;
+	warn(tracee, "joined-late", false, "it was joined while it ran: blocks and handles from before are not known");
+	/* The loader's probe works only from now on, and a library may have come since that look. */
+	return armed && look(tracee, error);
+}
+
+static struct module *open_executable(struct tracer *tracer, int pid, int thread, GError **error)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%d/exe", thread);
+	struct module *executable = modules_open(tracer->modules, link);
+
+	if (!executable && (errno == EACCES || errno == EPERM))
+		set_error(error, "no right to read process %d: add --sudo or run as root", pid);
+	else if (!executable)
+		set_error(error, "process %d has no program to trace: give one that is alive", pid);
+	return executable;
+}
+
+static bool check_traceable(const struct tracee *tracee, GError **error)
+{
+	return is_traceable(tracee) ||
+	       fail(error, "%s is not a 64-bit x86 program: trace one that is", tracee->executable->path);
+}
+
+struct tracee *tracee_join(struct tracer *tracer, int pid, enum joining how, GError **error)
+{
+	auto_fd process = pidfd_open(pid, 0);
+	int thread = proc_live_thread(pid, 0);
+	struct module *executable = open_executable(tracer, pid, thread, error);
+	struct image template = { .held = how == JOIN_HELD_LAUNCHER, .owner = !tracer->everywhere, .anchor = thread };
+	struct image *image = executable ? collector_join(tracer->collector, pid, &template) : NULL;
+
+	if (executable && !image && errno != EEXIST)
+		set_error(error, "too many processes: trace at most %d at once", MAX_IMAGES);
+	if (!image)
+		return NULL;
+
+	struct tracee *tracee = tracee_new(tracer, pid, thread, image->owner);
+	g_auto(GStrv) command = proc_command(thread);
+
+	tracee->process = g_steal_fd(&process);
+	modules_add_root(tracer->modules, thread);
+	set_image(tracee, image, executable, (int)proc_status(pid).parent_pid, command);
+	if (how != JOIN_RUNNING)
+		g_clear_pointer(&tracee->description, process_destroy);
+	spare_go(tracee);
+	if (how != JOIN_HELD_LAUNCHER && begin_image(tracee, error))
+		check_traceable(tracee, error);
+	publish(tracee);
+	return tracee;
+}
+
+bool tracee_expect(struct tracee *tracee, struct module *program, GError **error)
+{
+	tracee->executable = program;
+	spare_go(tracee);
+	return look(tracee, error) && libraries_add(tracee->libraries, program, 0, error);
+}
+
+static void take_birth(struct tracee *tracee, const struct birth_event *birth, size_t size)
+{
+	struct modules *modules = tracee->tracer->modules;
+	struct image *image = image_at(tracee->tracer->programs, birth->start.moment.image);
+	const char *words = birth->executable.names + birth->executable.names_size;
+	size_t words_size = (const char *)birth + size - words;
+	g_auto(GStrv) command = words_size ? proc_split_command(words, words_size) : proc_command(tracee->pid);
+
+	if (birth->by_exec)
+		modules_add_root(modules, tracee->pid);
+
+	struct module *executable = modules_find(modules, &modules_add_record(modules, &birth->executable)->identity);
+
+	if (executable->fd < 0) /* it may have been deleted, or never have had a path */
+		open_executable(tracee->tracer, tracee->pid, tracee->pid, NULL);
+	set_image(tracee, image, executable, (int)birth->parent_pid, command);
+	tracee->libraries->start_ns = birth->start.moment.epoch ? (int64_t)birth->start.marker.time_ns : 0;
+}
+
+/* The executable is armed apart, since the process may be gone before the look. */
+static bool begin_program(struct tracee *tracee, GError **error)
+{
+	bool armed = begin_image(tracee, error);
+
+	if (tracee->libraries->start_ns)
+		armed &= libraries_add(tracee->libraries, tracee->executable, 0, armed ? error : NULL);
+	publish(tracee);
+	return armed;
+}
+
+struct tracee *tracee_create(struct tracer *tracer, const struct birth_event *birth, size_t size,
+			     const struct tracee *parent)
+{
+	const struct image *image = image_at(tracer->programs, birth->start.moment.image);
+	struct tracee *tracee = tracee_new(tracer, (int)birth->pid, (int)birth->pid, image->owner);
+
+	take_birth(tracee, birth, size);
+	spare_go(tracee);
+	if (parent && (tracer->everywhere || image->fate != FATE_DEAD))
+		libraries_inherit(tracee->libraries, parent->libraries, NULL);
+	begin_program(tracee, NULL);
+	return tracee;
+}
+
+/* Links follow one thread, and the perf kind is dropped by an exec that raises rights. */
+static bool links_survived_exec(const struct tracee *tracee, const struct birth_event *birth)
+{
+	if (!birth->by_anchor || tracee->probes->thread != tracee->pid)
+		return false;
+	return tracee->tracer->programs->multi || !(tracee->executable->raises_rights || proc_is_secure_exec(tracee->pid));
+}
+
+bool tracee_exec(struct tracee *tracee, const struct birth_event *birth, size_t size, GError **error)
+{
+	end_image(tracee, false);
+	tracee->thread = tracee->pid;
+	take_birth(tracee, birth, size);
+	if (!tracee->tracer->everywhere && !links_survived_exec(tracee, birth))
+		probe_set_clear(tracee->probes);
+	spare_go(tracee);
+
+	bool armed = begin_program(tracee, error) && check_traceable(tracee, error);
+
+	tracee->missed &= !tracee->image->epochs;
+	return armed;
+}
+
+void tracee_lose_thread(struct tracee *tracee, int thread)
+{
+	g_autoptr(GError) failure = NULL;
+	int heir = thread == tracee->thread ? proc_live_thread(tracee->pid, thread) : 0;
+
+	if (!heir)
+		return;
+	tracee->thread = heir;
+	tracee->image->anchor = heir;
+	if (!tracee->tracer->everywhere && !probe_set_follow(tracee->probes, heir, &failure))
+		warn(tracee, "probe-failed", true, "%s", failure->message);
+	/* It was on its way out as well. */
+	if (proc_status(heir).rss_bytes < 0)
+		__sync_bool_compare_and_swap(&tracee->image->anchor, heir, 0);
+}
+
+void tracee_catch_up(struct tracee *tracee)
+{
+	if (tracee->image->fate)
+		return;
+	if (!tracee->image->anchor)
+		tracee_lose_thread(tracee, tracee->thread);
+	if (tracee->image->counting && libraries_are_stale(tracee->libraries))
+		look(tracee, NULL);
+}
+
+void tracee_check(struct tracee *tracee)
+{
+	struct image *image = tracee->image;
+
+	if (poll(&(struct pollfd){ tracee->process, POLLIN, 0 }, 1, 0) > 0 &&
+	    __sync_bool_compare_and_swap(&image->fate, FATE_ALIVE, FATE_DEAD))
+		image_forget_process(tracee->tracer->programs, tracee->pid);
+	/* Nothing tells of new code while the loader has no probe. */
+	if (tracee->tracer->library && !image->fate && image->walks != tracee->walks_at_look)
+		look(tracee, NULL);
+	publish(tracee);
 }

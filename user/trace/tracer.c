@@ -1,19 +1,10 @@
 #include "trace/tracer.h"
 
-#include <sys/resource.h>
+#include <errno.h>
 
+#include "target/proc.h"
+#include "target/seccomp.h"
 #include "trace/links.h"
-
-/* Two descriptors stay open for each library, and on older kernels one for each probe. */
-static void allow_many_descriptors(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
 
 /* A wrong name is cheaper to hear of before the target starts. */
 static bool check_named_files(struct tracer *tracer, GError **error)
@@ -27,32 +18,81 @@ static bool check_named_files(struct tracer *tracer, GError **error)
 	return marks_check_found(tracer->marks, true, error);
 }
 
-struct tracer *tracer_create(const struct limits *limits, GArray *marks, GError **error)
+static bool open_library(struct tracer *tracer, const char *path, GError **error)
+{
+	struct module *library = modules_open(tracer->modules, path);
+
+	if (!library || !library->elf)
+		return fail(error, "--lib cannot read %s (%s): give the path of a program or library", path,
+			    g_strerror(library ? ENOEXEC : errno));
+	tracer->library = library;
+	return planner_plan_one(tracer->planner, library)->has_allocator ||
+	       fail(error, "--lib found no allocator in %s: `heapdelta doctor --pid` names a process's", path);
+}
+
+struct tracer *tracer_create(const struct tracer_options *options, GError **error)
 {
 	g_autoptr(tracer) tracer = g_new0(struct tracer, 1);
+	bool everywhere = options->scope == SCOPE_SYSTEM;
 
 	allow_many_descriptors();
 	g_unsetenv("DEBUGINFOD_URLS"); /* or libdw would wait for the network, once for each library */
-	tracer->marks = marks;
-	tracer->programs = programs_load(limits, error);
+	tracer->marks = options->marks;
+	tracer->programs = programs_load(&options->limits, error);
 	if (!tracer->programs)
 		return NULL;
+	/* A probe on every process would reach Go, and any target may install a filter at any time. */
+	tracer->uses_return_probes = !everywhere && !options->without_return_probes && !seccomp_sees_return_probes();
 	tracer->modules = modules_create(tracer->programs);
-	tracer->planner = planner_create(tracer->programs->probes, marks);
-	if (!check_named_files(tracer, error))
+	tracer->own_executable = modules_open(tracer->modules, "/proc/self/exe");
+	tracer->planner = planner_create(tracer->programs->probes, tracer->programs->control, options->marks,
+					 tracer->uses_return_probes);
+	if (!check_named_files(tracer, error) || (options->library && !open_library(tracer, options->library, error)))
 		return NULL;
+	if (everywhere)
+		tracer->everywhere = probe_set_create(tracer->programs, EVERY_PROCESS, EVERY_PROCESS, 0);
+	if (options->scope == SCOPE_TREE)
+		tracer->programs->control->following = FOLLOW_CHILDREN;
+	tracer->sweeper = sweeper_create(tracer->programs);
 	tracer->recorder = recorder_create(tracer->modules);
-	tracer->collector = collector_create(tracer->programs, tracer->modules, tracer->recorder, marks, error);
+	tracer->collector = collector_create(tracer->programs, tracer->modules, tracer->recorder, options->marks, error);
 	return tracer->collector ? g_steal_pointer(&tracer) : NULL;
 }
 
 void tracer_destroy(struct tracer *tracer)
 {
+	g_clear_pointer(&tracer->everywhere, probe_set_destroy);
 	g_clear_pointer(&tracer->collector, collector_destroy);
 	g_clear_pointer(&tracer->recorder, recorder_destroy);
+	g_clear_pointer(&tracer->sweeper, sweeper_destroy);
 	g_clear_pointer(&tracer->planner, planner_destroy);
 	g_clear_pointer(&tracer->modules, modules_destroy);
 	links_wait_until_closed();
 	g_clear_pointer(&tracer->programs, programs_destroy);
 	g_free(tracer);
+}
+
+bool tracer_arm_everywhere(struct tracer *tracer, GError **error)
+{
+	g_autoptr(GPtrArray) wanted = g_ptr_array_new();
+	g_autoptr(GArray) own = proc_code_mappings(getpid());
+
+	if (tracer->library) {
+		g_ptr_array_add(wanted, tracer->library);
+		g_array_set_size(own, 0);
+	}
+	array_for_each(struct proc_mapping, mapping, own) {
+		struct module *module = modules_open(tracer->modules, mapping->link);
+
+		if (module && module->elf)
+			g_ptr_array_add(wanted, module);
+	}
+	marks_add_modules(tracer->marks, wanted);
+
+	g_autoptr(GPtrArray) plans = planner_plan(tracer->planner, wanted);
+
+	for (guint i = 0; i < plans->len; i++)
+		if (!probe_set_arm(tracer->everywhere, g_ptr_array_index(plans, i), error))
+			return false;
+	return true;
 }

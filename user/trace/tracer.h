@@ -1,8 +1,23 @@
-/* All that one tracing command runs on. Its functions, and the tracees', are for the main thread. */
+/* All that one tracing command runs on. Its functions, and the tracees', are for one thread at a time. */
 #pragma once
 
 #include "trace/collector.h"
-#include "trace/plan.h"
+#include "trace/probe_set.h"
+#include "trace/sweeper.h"
+
+enum scope {
+	SCOPE_TREE,    /* the processes that are joined, and their descendants */
+	SCOPE_PROCESS, /* without the descendants */
+	SCOPE_SYSTEM,  /* with probes that cover every process */
+};
+
+struct tracer_options {
+	enum scope scope;
+	struct limits limits;
+	GArray *marks;
+	char *library; /* the only file to probe, or NULL */
+	gboolean without_return_probes;
+};
 
 struct tracer {
 	GArray *marks;
@@ -11,9 +26,17 @@ struct tracer {
 	struct planner *planner;
 	struct recorder *recorder;
 	struct collector *collector;
+	struct sweeper *sweeper;
+	bool uses_return_probes;
+	struct module *own_executable;
+	struct module *library;	      /* as in the options */
+	struct probe_set *everywhere; /* under SCOPE_SYSTEM */
 };
 
 /* Loads the BPF programs and starts threads. The marks must outlive it. */
-struct tracer *tracer_create(const struct limits *limits, GArray *marks, GError **error);
+struct tracer *tracer_create(const struct tracer_options *options, GError **error);
 void tracer_destroy(struct tracer *tracer);
 DESTROYED_BY(tracer, tracer_destroy)
+
+/* Under SCOPE_SYSTEM: arms the one library, or else the loader and libc that most programs will share with us. */
+bool tracer_arm_everywhere(struct tracer *tracer, GError **error);

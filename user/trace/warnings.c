@@ -33,11 +33,16 @@ static const struct {
 				  "handle(s) went uncounted because the function that makes them ends by jumping through a "
 				  "pointer: build its library with -fno-optimize-sibling-calls" },
 	[COUNT_LEADER_EXITED] = { "leader-exited", true,
-				  "main thread exited before the others, and the kernel may then drop their probes: keep it "
-				  "alive, since no option prevents this" },
-	[COUNT_CHILDREN] = { "children-untraced", true,
-			     "child process(es) were started and not traced: if the work happens there, run that program "
-			     "directly, or attach to it" },
+				  "time(s) the main thread, or the one that took its place, exited before the others, and "
+				  "calls may have gone unseen until the probes had moved: use `run`, which holds it first" },
+	[COUNT_PROCESS_LOST] = { "process-lost", true,
+				 "new process(es) or program(s) went untraced because the tracer fell behind, could not read "
+				 "them, or had " G_STRINGIFY(MAX_IMAGES) " already: raise --buffer, or trace fewer" },
+	[COUNT_LIBRARY_LOST] = { "library-lost", true,
+				 "time(s) a library may have come and gone before it could be probed: use `run`" },
+	[COUNT_FREE_ALL] = { "freed-in-bulk", true,
+			     "call(s) of mi_heap_destroy freed blocks without naming them, so those still count as live: "
+			     "no option prevents this" },
 	[COUNT_STACK_CUT] = { "stack-cut", false,
 			      "stack(s) were cut short, by code without unwind data or at " G_STRINGIFY(
 				      MAX_FRAMES) " frames; their bytes are counted" },

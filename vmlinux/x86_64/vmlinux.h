@@ -82,6 +82,9 @@ struct percpu_counter {
 
 struct mm_struct {
 	unsigned long start_stack;
+	unsigned long arg_start;
+	unsigned long arg_end;
+	struct file *exe_file;
 	struct percpu_counter rss_stat[4];
 	struct uprobes_state uprobes_state;
 };
@@ -108,6 +111,7 @@ struct task_struct {
 	struct mm_struct *mm;
 	int pid;
 	int tgid;
+	struct task_struct *real_parent;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct fs_struct *fs;

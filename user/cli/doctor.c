@@ -1,0 +1,2 @@
+#include "cli/commands.h"
+int command_doctor(char **argv) { return 125; }

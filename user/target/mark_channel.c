@@ -1,0 +1,116 @@
+#include "target/mark_channel.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/un.h>
+
+#include "target/proc.h"
+
+#define NAME_PREFIX "heapdelta/mark/"
+#define PATIENCE_S 120
+
+union control_data {
+	struct cmsghdr header;
+	char room[CMSG_SPACE(sizeof(int))];
+};
+
+static socklen_t fill_address(struct sockaddr_un *address, const char *name)
+{
+	*address = (struct sockaddr_un){ AF_UNIX };
+	g_strlcpy(address->sun_path + 1, name, sizeof(address->sun_path) - 1);
+	return offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address->sun_path + 1);
+}
+
+int mark_channel_listen(GError **error)
+{
+	g_autofree char *unique = g_uuid_string_random();
+	g_autofree char *name = g_strconcat(NAME_PREFIX, unique, NULL);
+	auto_fd listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	struct sockaddr_un address;
+	socklen_t size = fill_address(&address, name);
+
+	if (!bind(listener, (struct sockaddr *)&address, size) && !listen(listener, SOMAXCONN))
+		return g_steal_fd(&listener);
+	set_error(error, "cannot listen for `heapdelta mark` (%s): allow heapdelta Unix sockets", g_strerror(errno));
+	return -1;
+}
+
+static bool find_peer(int channel, struct ucred *peer)
+{
+	return !getsockopt(channel, SOL_SOCKET, SO_PEERCRED, peer, &(socklen_t){ sizeof(*peer) });
+}
+
+bool mark_channel_receive(int client, struct mark_request *request)
+{
+	union control_data control;
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ request->label, sizeof(request->label) },
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = CMSG_LEN(sizeof(int)), /* so that no second descriptor fits */
+	};
+	ssize_t size = recvmsg(client, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	auto_fd process = -1;
+
+	if (size >= 0 && message.msg_controllen && control.header.cmsg_type == SCM_RIGHTS)
+		memcpy(&process, CMSG_DATA(&control.header), sizeof(process));
+	request->names_process = process >= 0;
+	request->pid = process >= 0 ? proc_pid_of(process) : 0;
+	return size > 0 && !request->label[size - 1] && find_peer(client, &request->sender);
+}
+
+void mark_channel_answer(int client, enum mark_answer answer)
+{
+	send(client, &(uint8_t){ answer }, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static bool send_request(int channel, const char *label, int process)
+{
+	union control_data control = { .header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ (void *)label, strlen(label) + 1 },
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = process >= 0 ? sizeof(control) : 0,
+	};
+
+	memcpy(CMSG_DATA(&control.header), &process, sizeof(process));
+	return sendmsg(channel, &message, MSG_NOSIGNAL) > 0;
+}
+
+static enum mark_answer ask_one(const char *name, const char *label, int process)
+{
+	auto_fd channel = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	struct sockaddr_un address;
+	socklen_t size = fill_address(&address, name);
+	struct timeval patience = { PATIENCE_S };
+	struct ucred tracer;
+	uint8_t answer;
+
+	setsockopt(channel, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	/* Anyone may take such a name, so another user's socket is told nothing. A stopped tracer would not answer. */
+	if (connect(channel, (struct sockaddr *)&address, size) || !find_peer(channel, &tracer) ||
+	    (tracer.uid && tracer.uid != getuid()) || proc_status(tracer.pid).is_stopped ||
+	    !send_request(channel, label, process) || TEMP_FAILURE_RETRY(recv(channel, &answer, 1, 0)) != 1)
+		return MARK_NOT_MINE;
+	return answer;
+}
+
+enum mark_answer mark_channel_ask(const char *label, int process)
+{
+	g_autoptr(GHashTable) asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autofree char *sockets = NULL;
+	enum mark_answer best = MARK_NOT_MINE;
+
+	g_file_get_contents("/proc/net/unix", &sockets, NULL, NULL);
+	for (const char *at = sockets; at && (at = strstr(at, " @" NAME_PREFIX)); at++) {
+		char *name = g_strndup(at + 2, strcspn(at + 2, "\n"));
+
+		/* Each connection is listed under the name too. */
+		enum mark_answer answer = g_hash_table_add(asked, name) ? ask_one(name, label, process) : MARK_NOT_MINE;
+
+		best = MAX(best, answer);
+	}
+	return best;
+}

@@ -1,0 +1,31 @@
+/*
+ * How `heapdelta mark` reaches the tracers: each listens on an abstract socket, which needs no file and no
+ * variable in the command's environment. A request is the label with its NUL, and a pidfd if it names a process.
+ */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "shared.h"
+
+/* A greater one overrules a lesser, where several tracers answer. */
+enum mark_answer { MARK_NOT_MINE, MARK_DENIED, MARK_PLACED };
+
+struct mark_request {
+	struct ucred sender;
+	bool names_process;
+	int pid; /* as the tracer sees it; 0 or less if it cannot */
+	char label[MAX_LABEL + 1];
+};
+
+/* A listening socket that never blocks, or -1. */
+int mark_channel_listen(GError **error);
+
+/* False if nothing that makes sense has come. */
+bool mark_channel_receive(int client, struct mark_request *request);
+void mark_channel_answer(int client, enum mark_answer answer);
+
+/* Asks every tracer that is running, and waits for their answers. `process` is a pidfd, or -1. */
+enum mark_answer mark_channel_ask(const char *label, int process);

@@ -1,0 +1,17 @@
+/* Finds the packs' functions in an ELF file. */
+#pragma once
+
+#include "binary/elf_file.h"
+#include "trace/packs.h"
+
+struct pack_match {
+	const struct pack_function *function;
+	const char *name; /* as the file has it */
+	GElf_Sym symbol;
+};
+
+/* An array of struct pack_match. One function may be there under several names. */
+GArray *pack_search(const struct elf_file *file);
+
+/* What people call the allocator that those functions belong to, or NULL if there is none. */
+const char *pack_allocator_name(const struct elf_file *file, const GArray *matches);

@@ -1,0 +1,105 @@
+#include "trace/sweeper.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+
+#include "trace/images.h"
+
+#define BATCH 4096
+#define LARGEST_VALUE 64
+#define SMALL_TABLE 65536 /* is read in a moment */
+#define SHORTEST_REST_US G_USEC_PER_SEC
+#define REST_PER_WORK 20
+
+struct sweeper {
+	struct programs *programs;
+	GThread *thread;
+	GMutex lock;
+	GCond changed;
+	uint64_t doomed; /* at most this many entries wait */
+	bool stopping;
+};
+
+/* Both tables have keys of this shape. */
+static void sweep_table(struct programs *programs, int map)
+{
+	g_autofree struct block_key *keys = g_new(struct block_key, BATCH);
+	g_autofree void *values = g_malloc_n(BATCH, LARGEST_VALUE);
+	uint64_t position = 0;
+
+	for (int result = 0; !result;) {
+		uint32_t count = BATCH, doomed = 0;
+
+		result = bpf_map_lookup_batch(map, &position, &position, keys, values, &count, NULL);
+		for (uint32_t i = 0; i < count && (!result || result == -ENOENT); i++) {
+			const volatile struct image *image = image_at(programs, keys[i].image);
+
+			if (image->id != keys[i].image || image->fate)
+				keys[doomed++] = keys[i];
+		}
+		/* The batch stops at a key that another sweep has taken. */
+		for (uint32_t done = 0; done < doomed; done += count + 1) {
+			count = doomed - done;
+			bpf_map_delete_batch(map, keys + done, &count, NULL);
+		}
+	}
+}
+
+static void sweep(struct programs *programs)
+{
+	sweep_table(programs, programs->maps.blocks);
+	sweep_table(programs, programs->maps.awaited_calls);
+}
+
+static void *keep_sweeping(void *data)
+{
+	struct sweeper *sweeper = data;
+	int64_t rest_us = SHORTEST_REST_US;
+	LOCK_SCOPE(&sweeper->lock);
+
+	while (!sweeper->stopping) {
+		if (g_cond_wait_until(&sweeper->changed, &sweeper->lock, g_get_monotonic_time() + rest_us) ||
+		    !sweeper->doomed)
+			continue;
+
+		int64_t began_us = g_get_monotonic_time();
+
+		sweeper->doomed = 0;
+		g_mutex_unlock(&sweeper->lock);
+		sweep(sweeper->programs);
+		g_mutex_lock(&sweeper->lock);
+		rest_us = MAX(SHORTEST_REST_US, (g_get_monotonic_time() - began_us) * REST_PER_WORK);
+	}
+	return NULL;
+}
+
+struct sweeper *sweeper_create(struct programs *programs)
+{
+	struct sweeper *sweeper = g_new0(struct sweeper, 1);
+
+	sweeper->programs = programs;
+	sweeper->thread = g_thread_new("sweeper", keep_sweeping, sweeper);
+	return sweeper;
+}
+
+void sweeper_destroy(struct sweeper *sweeper)
+{
+	g_mutex_lock(&sweeper->lock);
+	sweeper->stopping = true;
+	g_cond_signal(&sweeper->changed);
+	g_mutex_unlock(&sweeper->lock);
+	g_thread_join(sweeper->thread);
+	g_free(sweeper);
+}
+
+void sweeper_add(struct sweeper *sweeper, const struct image *image)
+{
+	LOCK_SCOPE(&sweeper->lock);
+	uint64_t room = sweeper->programs->max_blocks;
+
+	sweeper->doomed += image->walks;
+	if (sweeper->doomed > (room > SMALL_TABLE ? room / 8 : 0)) {
+		sweeper->doomed = 0;
+		sweep(sweeper->programs);
+	}
+}
