@@ -24,7 +24,7 @@ BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 C_FILES = $(shell find bpf examples include scripts tests user -name '*.[ch]' -o -name '*.cc')
-SHELL_FILES := .ci/run scripts/demo scripts/setup scripts/test
+SHELL_FILES := .ci/run scripts/demo scripts/guest scripts/setup scripts/test scripts/test-kernels
 
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env CI=$(CI) HEAPDELTA=$(BUILD)/heapdelta TENSORFLOW=$(TENSORFLOW) \
 	PYTHONDONTWRITEBYTECODE=1

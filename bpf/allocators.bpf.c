@@ -2,23 +2,7 @@
 #include "groups.h"
 #include "ledger.h"
 
-#define OVERFLOWED (~0ull)
 #define MAX_TEXT_PIECES (1 << 23)
-
-static __always_inline __u64 requested_size(const struct thread *t)
-{
-	__u64 size = argument(t, t->hit.probe.signature.size);
-
-	if (!t->hit.probe.signature.count)
-		return size;
-
-	/* An overflow must not wrap to 0, which would make a failed reallocarray look like a free. */
-	__u64 number = argument(t, t->hit.probe.signature.count);
-	__u64 product = size * number;
-
-	barrier_var(product); /* or clang calls a 128-bit multiplication, which BPF lacks */
-	return number && product / number != size ? OVERFLOWED : product;
-}
 
 struct text_scan {
 	struct thread *thread;
@@ -55,7 +39,8 @@ int heap_enter(struct thread *t)
 
 	call->size = requested_size(t);
 	if (signature->text)
-		call->size = copied_size(t, argument(t, signature->text), signature->size ? call->size : OVERFLOWED - 1);
+		call->size =
+			copied_size(t, argument(t, signature->text), signature->size ? call->size : OVERFLOWED - 1);
 	call->out = signature->out ? argument(t, signature->out) : 0;
 	call->old_address = signature->pointer ? argument(t, signature->pointer) : 0;
 	/* Before realloc returns, another thread may already own the old address. */

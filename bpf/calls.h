@@ -58,8 +58,10 @@ static __always_inline bool call_is_nested(struct thread *t)
 
 	enum walk_end end = walk_stack(t, t->pending ? outer->site.slot : 0, outer->site.return_address);
 
-	/* Out of memory, operator new calls the program's handler, and makes an exception. Those are not its own. */
-	if (end == WALK_WATCHED && outer->traits & CALL_THROWS && t->walk.depth && calling_module(t) != outer->module) {
+	/* Out of memory, operator new calls the program's handler, and throws. Their blocks are too small to be its
+	 * own. */
+	if (end == WALK_WATCHED && outer->traits & CALL_THROWS && t->hit.probe.action == ACTION_ALLOCATE &&
+	    t->hit.slot != outer->site.slot && requested_size(t) < outer->size) {
 		walk_stack(t, 0, 0);
 		return false;
 	}
@@ -121,7 +123,6 @@ __noinline int call_enter(struct thread *t, __u32 nested)
 	t->next.action = action;
 	t->next.muted = muted;
 	t->next.traits = t->hit.probe.signature.traits;
-	t->next.module = t->hit.probe.module;
 	if (action == ACTION_ALLOCATE) {
 		t->next.stack = muted ? 0 : name_stack(t);
 		heap_enter(t);

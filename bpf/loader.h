@@ -83,7 +83,9 @@ __noinline int libraries_changed(struct thread *t)
 	if (!image)
 		return 0;
 	__sync_fetch_and_add(&image->loads, 1);
-	image->loader_calls++;
+	/* The program's first libraries go in before the loader, which is in the list already. */
+	if (++image->loader_calls <= 2)
+		image->libraries = 0;
 
 	struct list_walk list = { t, image->held && hold_thread() };
 	__u64 r_debug = t->hit.pc + t->hit.probe.r_debug;

@@ -214,7 +214,6 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 	if (image && origin) {
 		image->held = origin->held && BPF_CORE_READ(child, ptrace);
 		image->lender = shares_memory ? origin->lender ?: origin->id : 0;
-		image->libraries = origin->libraries;
 	}
 	if (!image || !announce(image, child, origin ? origin->id : 0, false))
 		note_lost(state, origin);

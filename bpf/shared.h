@@ -51,10 +51,10 @@ enum signature_trait {
 };
 
 enum probe_flag {
-	PROBE_EXIT = 1,	      /* a ret instruction */
-	PROBE_DEPARTURE = 2,  /* a jump that may leave the function for code with no exit probes */
-	PROBE_IN_LIBRARY = 4, /* not in the main executable */
-	PROBE_COPYING = 8,    /* an exit that jumps to memset or its kin, which return their first argument */
+	PROBE_EXIT = 1,		 /* a ret instruction */
+	PROBE_DEPARTURE = 2,	 /* a jump that may leave the function for code with no exit probes */
+	PROBE_IN_LIBRARY = 4,	 /* not in the main executable */
+	PROBE_COPYING = 8,	 /* an exit that jumps to memset or its kin, which return their first argument */
 	PROBE_LIST_POINTER = 16, /* r_debug leads to a pointer to the list, as in musl */
 };
 
@@ -395,7 +395,7 @@ struct birth_event {
 	__u32 pid, parent_pid;
 	__u32 origin, origin_pid; /* the image that forked or execed, or 0 */
 	__u32 by_exec;
-	__u32 by_anchor; /* the thread that execed was the leader, and the links followed it */
+	__u32 by_anchor;	       /* the thread that execed was the leader, and the links followed it */
 	struct file_record executable; /* the command line follows the last name */
 	char room[MAX_ARGUMENTS];
 };

@@ -6,6 +6,7 @@
 
 #define MAX_CALLS 4 /* allocator calls that signal handlers have interrupted, and the current one */
 #define MAX_THREADS 65536
+#define OVERFLOWED (~0ull)
 
 /* A call in progress is known by where its return address is stored, and by that address. */
 struct call_site {
@@ -26,7 +27,6 @@ struct call {
 	__u8 counted, keeps_old;
 	__u8 traits;
 	__u8 departed; /* it jumped to code whose exits may have no probes */
-	__u32 module;
 };
 
 /* The probe being handled. */
@@ -160,6 +160,21 @@ static __always_inline long read_text(struct thread *t, __u32 limit, __u64 addre
 static __always_inline __u64 argument(const struct thread *t, __u32 number)
 {
 	return t->hit.arguments[(number - 1) % 8];
+}
+
+static __always_inline __u64 requested_size(const struct thread *t)
+{
+	__u64 size = argument(t, t->hit.probe.signature.size);
+
+	if (!t->hit.probe.signature.count)
+		return size;
+
+	/* An overflow must not wrap to 0, which would make a failed reallocarray look like a free. */
+	__u64 number = argument(t, t->hit.probe.signature.count);
+	__u64 product = size * number;
+
+	barrier_var(product); /* or clang calls a 128-bit multiplication, which BPF lacks */
+	return number && product / number != size ? OVERFLOWED : product;
 }
 
 static __always_inline struct call *innermost_call(struct thread *t)

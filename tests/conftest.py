@@ -3,6 +3,7 @@
 import hashlib
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import FIXTURES, ROOT, Tracer
@@ -16,8 +17,8 @@ def pytest_configure():
 
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
-    """build("heap.c", "-static") compiles a fixture, once for each set of flags."""
-    directory = tmp_path_factory.mktemp("fixtures")
+    """build("heap.c", "-static") compiles a fixture, once for each set of flags. A guest reuses its host's."""
+    directory = Path(os.environ.get("HEAPDELTA_FIXTURES") or tmp_path_factory.mktemp("fixtures"))
 
     def compile_(source, *flags, compiler=None):
         source = FIXTURES / source
@@ -35,7 +36,9 @@ def build(tmp_path_factory):
 
 
 @pytest.fixture
-def tracer(tmp_path):
+def tracer(request, tmp_path):
+    if request.node.get_closest_marker("guest") and not os.environ.get("HEAPDELTA_GUEST"):
+        pytest.fail("this probes every process on the machine: run scripts/test-kernels")
     if os.geteuid() != 0:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("tracing needs root: run scripts/test")
     with Tracer(tmp_path) as tracer:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
 HEAPDELTA = Path(os.environ.get("HEAPDELTA", ROOT / "build" / "heapdelta")).resolve()
+LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 TIMEOUT = 600
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
@@ -64,6 +66,7 @@ class Report:
         self.warnings = {warning["code"]: warning for warning in data["warnings"]}
         self.processes = data["processes"]
         self.process = self.processes[-1]
+        self.process_deltas = [process["window"]["delta_bytes"] for process in self.processes]
         self.window = self.process["window"]
         self.intervals = self.process["intervals"]
         self.labels = [marker["label"] for marker in self.process["markers"]]
@@ -72,6 +75,10 @@ class Report:
 
     def delta_under(self, function, span=None):
         return sum(site["delta_bytes"] for site in (span or self.window)["sites"] if function in functions(site))
+
+    def of(self, pid):
+        """The last image of that pid."""
+        return [process for process in self.processes if process["pid"] == pid][-1]
 
     def site_of(self, size):
         (site,) = (site for site in self.window["sites"] if site["delta_bytes"] == size)
@@ -133,6 +140,22 @@ class Tracer(contextlib.ExitStack):
         process = self.spawn(HEAPDELTA, "attach", "-o", capture or self.capture, *options, *pids)
         assert process.stderr.readline() == "heapdelta: ready\n"
         return process
+
+    def start(self, command, *options):
+        """Starts `system` or `watch`, and waits until it is ready."""
+        process = self.spawn(HEAPDELTA, command, *options)
+        assert process.stderr.readline() == "heapdelta: ready\n"
+        return process
+
+    def stop(self, process):
+        process.terminate()
+        return self.finish(process)
+
+    def private_libc(self):
+        """A copy of libc, and the environment in which a program uses it. Probes on it reach no one else."""
+        folder = self.directory / "lib"
+        folder.mkdir()
+        return shutil.copy(LIBC, folder), {**os.environ, "LD_LIBRARY_PATH": str(folder)}
 
     def finish(self, process, capture=None):
         stdout, stderr = process.communicate(timeout=TIMEOUT)

@@ -73,6 +73,24 @@ def test_attach_with_the_sudo_option(home):
     assert (home / "c.db").stat().st_uid == NOBODY.pw_uid
 
 
-@pytest.mark.parametrize("line", ["./heapdelta run -- echo ran", "./heapdelta attach $$; exit $?"])
+@pytest.mark.parametrize("line", ["./heapdelta run -- echo ran", "./heapdelta attach $$; exit $?", "./heapdelta watch"])
 def test_no_rights(home, line):
     assert_refused(as_nobody(home, line), "no right", "--sudo")
+
+
+@pytest.mark.parametrize("start", ["sudo ./heapdelta run", "./heapdelta run --sudo --no-ptrace"])
+def test_unprivileged_command_places_markers(home, start):
+    result = as_nobody(home, f"{start} -o c.db -- sh -c './heapdelta mark one && ./heapdelta mark two && exit 9'")
+    assert result.returncode == 9, result.stderr
+    assert Capture(home / "c.db").report("--from", "one").labels == ["one", "two", "end"]
+
+
+def test_another_user_places_no_marker(tracer, build, home):
+    target = tracer.start_paused(build("markers.c"), "serving")
+    attached = tracer.attach(target.pid)
+    assert_refused(as_nobody(home, f"./heapdelta mark x --pid {target.pid}"), "another user")
+    assert tracer.stop(attached).report().labels == ["start", "end"]
+
+
+def test_duration_with_the_sudo_option_keeps_the_status(home):
+    assert as_nobody(home, "./heapdelta run --sudo --duration 1ms -o c.db -- sh -c 'sleep .3; exit 9'").returncode == 9

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum trait { TRAIT_KNOWN = 1, TRAIT_OWN = 2, TRAIT_HAS_FILE = 4, TRAIT_PAST_ALLOCATOR = 8 };
+enum trait { TRAIT_KNOWN = 1, TRAIT_OWN = 2, TRAIT_HAS_FILE = 4, TRAIT_PAST_ALLOCATOR = 8, TRAIT_OWN_GENERATED = 16 };
 
 struct origins {
 	const struct process *process;
@@ -36,6 +36,14 @@ static const char *const system_functions[] = {
 };
 
 static const char *const static_libc_functions[] = { "_*", "str*dup", "start_thread", "clone*", NULL };
+
+/* Generated code that is the runtime's, as the perf maps of Node, Java and .NET name it. */
+static const char *const runtime_code[] = {
+	"Builtin:*", "BytecodeHandler:*", "* node:*",
+	"Interpreter", "Stub*", "* java.*(*", "* jdk.*(*", "* sun.*(*",
+	"stub*", "Generate*", "*\\[System.*", "*\\[Microsoft.*", "*IL_STUB*",
+	NULL,
+};
 /* clang-format on */
 
 static bool matches(const char *const *globs, const char *text)
@@ -79,6 +87,8 @@ static unsigned traits_of(struct origins *origins, const struct frame *frame)
 	if (!traits) {
 		traits = TRAIT_KNOWN | (is_own(origins, frame) ? TRAIT_OWN : 0) | (frame->file ? TRAIT_HAS_FILE : 0) |
 			 (matches(allocator_wrappers, frame->function) ? 0 : TRAIT_PAST_ALLOCATOR);
+		if (!origins->own && frame->function && !frame->module && !matches(runtime_code, frame->function))
+			traits |= TRAIT_OWN_GENERATED;
 		g_hash_table_insert(origins->traits, (void *)frame, GUINT_TO_POINTER(traits));
 	}
 	return traits;
@@ -109,9 +119,12 @@ static struct origin find_origin(struct origins *origins, const struct stack *st
 {
 	g_autoptr(GPtrArray) frames = stack_frames(stack);
 	guint last = frames->len - 1, past = MIN(innermost(origins, frames, TRAIT_PAST_ALLOCATOR), last);
-	/* In a static program, libc is the part without line numbers. */
-	guint own = origins->process->is_static ? innermost(origins, frames, TRAIT_OWN | TRAIT_HAS_FILE) : frames->len;
+	/* Where code is generated, the executable is only the runtime. */
+	guint own = innermost(origins, frames, TRAIT_OWN_GENERATED);
 
+	/* In a static program, libc is the part without line numbers. */
+	if (own > last && origins->process->is_static)
+		own = innermost(origins, frames, TRAIT_OWN | TRAIT_HAS_FILE);
 	if (own > last)
 		own = innermost(origins, frames, TRAIT_OWN);
 	/* _start is on every stack of the main thread, and in a stripped program has no name to tell it by. */

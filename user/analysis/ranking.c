@@ -34,7 +34,8 @@ static bool looks_like_the_subject(const struct standing *standing)
 {
 	const struct window *window = standing->window;
 
-	return !window->capture->whole_system && (rounds_count(standing->rounds) || window->process->handle_changes->len);
+	return !window->capture->whole_system &&
+	       (rounds_count(standing->rounds) >= STEADY_ROUNDS || window->process->handle_changes->len);
 }
 
 static int by_rank(const void *first, const void *second)

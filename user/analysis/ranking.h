@@ -14,5 +14,5 @@ struct standing {
 /* An array of struct standing, in the order of the windows. */
 GArray *standings_measure(const GPtrArray *windows);
 
-/* By steady growth, then by kept. In a tree, a process with rounds or handles also comes before one without. */
+/* By steady growth, then by kept. In a tree, a process with enough rounds or handles also comes before one without. */
 void standings_rank(GArray *standings);

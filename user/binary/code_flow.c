@@ -50,8 +50,8 @@ static bool measure_bare_code(const struct elf_file *file, uint64_t start, struc
 		if (kind == INSTRUCTION_BRANCH && instruction.target - start < MAX_BARE_SIZE)
 			farthest = MAX(farthest, instruction.target);
 		at += instruction.length;
-		if (at > farthest && (kind == INSTRUCTION_RETURN || kind == INSTRUCTION_JUMP || kind == INSTRUCTION_JUMP_VIA_SLOT ||
-				      kind == INSTRUCTION_JUMP_INDIRECT)) {
+		if (at > farthest && (kind == INSTRUCTION_RETURN || kind == INSTRUCTION_JUMP ||
+				      kind == INSTRUCTION_JUMP_VIA_SLOT || kind == INSTRUCTION_JUMP_INDIRECT)) {
 			*range = (struct code_range){ start, at - start };
 			return true;
 		}

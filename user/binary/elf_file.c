@@ -1,6 +1,8 @@
 #include "binary/elf_file.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "machine.h"
 
@@ -53,6 +55,7 @@ struct elf_file *elf_file_open(int fd)
 	g_autoptr(elf_file) file = g_new0(struct elf_file, 1);
 	GElf_Ehdr header;
 	GElf_Phdr segment;
+	struct stat status;
 
 	elf_version(EV_CURRENT);
 	file->segments = array_new(sizeof(segment), NULL);
@@ -60,7 +63,11 @@ struct elf_file *elf_file_open(int fd)
 	if (!gelf_getehdr(file->elf, &header) || header.e_machine != ELF_MACHINE ||
 	    gelf_getclass(file->elf) != ELFCLASS64)
 		return NULL;
-	file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size);
+	/* Shared, because the kernel writes the breakpoints of anyone's system-wide probes into a private mapping. */
+	file->size = fstat(fd, &status) ? 0 : status.st_size;
+	file->bytes = mmap(NULL, file->size, PROT_READ, MAP_SHARED, fd, 0);
+	if (file->bytes == MAP_FAILED)
+		return NULL;
 	for (int i = 0; i < header.e_phnum && gelf_getphdr(file->elf, i, &segment); i++) {
 		if (segment.p_offset <= file->size && segment.p_filesz <= file->size - segment.p_offset)
 			g_array_append_val(file->segments, segment);
@@ -74,6 +81,8 @@ struct elf_file *elf_file_open(int fd)
 
 void elf_file_close(struct elf_file *file)
 {
+	if (file->size)
+		munmap((void *)file->bytes, file->size);
 	elf_end(file->elf);
 	g_array_unref(file->segments);
 	g_free(file);

@@ -58,6 +58,13 @@ void symbols_visit(struct symbols *symbols, symbol_visitor *visit, void *data)
 	}
 }
 
+bool symbols_have_lines(struct symbols *symbols)
+{
+	Dwarf_Addr bias;
+
+	return dwfl_module_getdwarf(symbols->module, &bias);
+}
+
 static void add_function(const char *name, const GElf_Sym *symbol, void *functions)
 {
 	struct function function = { symbol->st_value, symbol->st_size, name,

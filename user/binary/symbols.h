@@ -13,5 +13,7 @@ DESTROYED_BY(symbols, symbols_close)
 /* Visits the functions, local ones included. */
 void symbols_visit(struct symbols *symbols, symbol_visitor *visit, void *data);
 
+bool symbols_have_lines(struct symbols *symbols);
+
 /* The frames at an address, as in struct stack: at least one, and without their module and offset. */
 GArray *symbols_frames_at(struct symbols *symbols, uint64_t address);

@@ -36,7 +36,8 @@ bool attach_to(struct tracing *tracing, const GArray *pids, GError **error)
 		tracees_join_descendants(tracing->tracees);
 	if (!marks_check_found(tracing->options.marks, false, error) || !tracing_begin(tracing, error))
 		return false;
-	say("ready");
+	if (!tracing->quiet)
+		say("ready");
 	while (g_hash_table_size(tracing->tracees->by_pid) && !tracing_serve(tracing, signals))
 		;
 	return tracing_finish(tracing, error);
@@ -56,7 +57,7 @@ int command_attach(char **argv)
 
 	g_option_context_add_main_entries(context, entries, NULL);
 	if (!tracing_parse(&tracing, context, argv, &error) || !parse_pids(tracing.operands, pids, &error) ||
-	    !tracing_raise(&tracing, argv, &error))
+	    (tracing.sudo && !sudo_become(argv, &error)))
 		return error_report(error);
 	tracing.options.scope = alone ? SCOPE_PROCESS : SCOPE_TREE;
 	if (!attach_to(&tracing, pids, &error))

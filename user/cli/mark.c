@@ -12,7 +12,8 @@ static bool mark(char **argv, GError **error)
 	g_autoptr(GOptionContext) context = g_option_context_new("LABEL");
 	g_autofree char *typed_pid = NULL;
 	const GOptionEntry entries[] = {
-		{ "pid", 0, 0, G_OPTION_ARG_FILENAME, &typed_pid, "In this process, not in all of the caller's run", "PID" },
+		{ "pid", 0, 0, G_OPTION_ARG_FILENAME, &typed_pid, "In this process, not in all of the caller's run",
+		  "PID" },
 		{ NULL },
 	};
 
@@ -31,7 +32,8 @@ static bool mark(char **argv, GError **error)
 	auto_fd process = pid ? pidfd_open(pid, 0) : -1;
 
 	if (typed_pid && process < 0)
-		return pid && fail(error, "cannot open process %d (%s): find its pid with pgrep", pid, g_strerror(errno));
+		return pid &&
+		       fail(error, "cannot open process %d (%s): find its pid with pgrep", pid, g_strerror(errno));
 
 	enum mark_answer answer = mark_channel_ask(labels[0], process);
 
@@ -40,7 +42,8 @@ static bool mark(char **argv, GError **error)
 	if (answer == MARK_DENIED)
 		return fail(error, "process %d is traced for another user: run mark as that user, or as root", pid);
 	if (pid)
-		return fail(error, "no running tracer is counting process %d: start `heapdelta attach %d` first", pid, pid);
+		return fail(error, "no running tracer is counting process %d: start `heapdelta attach %d` first", pid,
+			    pid);
 	return fail(error, "this command is under no `heapdelta run` that is tracing: name a process with --pid");
 }
 

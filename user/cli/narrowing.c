@@ -6,8 +6,10 @@ struct selector *narrowing_parse(struct tracing *tracing, GOptionContext *contex
 	g_autofree char *cgroup = NULL;
 	const GOptionEntry entries[] = {
 		{ "comm", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &globs, "Only processes with such a name", "GLOB" },
-		{ "cgroup", 0, 0, G_OPTION_ARG_FILENAME, &cgroup, "Only processes in this cgroup, or under it", "PATH" },
-		{ "lib", 0, 0, G_OPTION_ARG_FILENAME, &tracing->options.library, "Probe this allocator's file alone", "FILE" },
+		{ "cgroup", 0, 0, G_OPTION_ARG_FILENAME, &cgroup, "Only processes in this cgroup, or under it",
+		  "PATH" },
+		{ "lib", 0, 0, G_OPTION_ARG_FILENAME, &tracing->options.library, "Probe this allocator's file alone",
+		  "FILE" },
 		{ NULL },
 	};
 
@@ -15,8 +17,9 @@ struct selector *narrowing_parse(struct tracing *tracing, GOptionContext *contex
 	if (!tracing_parse(tracing, context, argv, error))
 		return NULL;
 	if (tracing->operands[0]) {
-		set_error(error, "%s takes no '%s': narrow it with --comm, --cgroup or --lib", argv[0], tracing->operands[0]);
+		set_error(error, "%s takes no '%s': narrow it with --comm, --cgroup or --lib", argv[0],
+			  tracing->operands[0]);
 		return NULL;
 	}
-	return tracing_raise(tracing, argv, error) ? selector_create(globs, cgroup, error) : NULL;
+	return !tracing->sudo || sudo_become(argv, error) ? selector_create(globs, cgroup, error) : NULL;
 }

@@ -51,6 +51,49 @@ bool view_options_finish(struct view_options *options, GError **error)
 	       fail(error, "--top cannot be negative: give a count, or 0 for all");
 }
 
+GPtrArray *quantities_add(const struct quantity *table, GOptionContext *context)
+{
+	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+
+	while (table[texts->len].name)
+		g_ptr_array_add(texts, NULL);
+	for (guint i = 0; i < texts->len; i++) {
+		const GOptionEntry entry[] = {
+			{ table[i].name, 0, 0, G_OPTION_ARG_FILENAME, &texts->pdata[i], table[i].help,
+			  table[i].placeholder },
+			{ NULL },
+		};
+
+		g_option_context_add_main_entries(context, entry, NULL);
+	}
+	return texts;
+}
+
+static bool read_quantity(const struct quantity *quantity, const char *text, int64_t *value, GError **error)
+{
+	int64_t least = 0, most = 0;
+
+	if (!quantity->parse(text, value, error)) {
+		g_prefix_error(error, "--%s ", quantity->name);
+		return false;
+	}
+	quantity->parse(quantity->least, &least, NULL);
+	quantity->parse(quantity->most, &most, NULL);
+	return (*value >= least && *value <= most) || fail(error, "--%s %s is out of range: give %s to %s",
+							   quantity->name, text, quantity->least, quantity->most);
+}
+
+bool quantities_read(const struct quantity *table, const GPtrArray *texts, void *owner, GError **error)
+{
+	for (guint i = 0; i < texts->len; i++) {
+		const char *text = texts->pdata[i] ?: table[i].fallback;
+
+		if (text && !read_quantity(&table[i], text, G_STRUCT_MEMBER_P(owner, table[i].field), error))
+			return false;
+	}
+	return true;
+}
+
 int options_pid(char *text, GError **error)
 {
 	guint64 number;

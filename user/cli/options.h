@@ -17,6 +17,21 @@ void view_options_add(struct view_options *options, GOptionContext *context);
 /* After parsing: checks the values, and completes the selection. */
 bool view_options_finish(struct view_options *options, GError **error);
 
+/* An option whose value is a size or a time. A table of them ends with a row that has no name. */
+struct quantity {
+	const char *name;
+	bool (*parse)(const char *text, int64_t *value, GError **error);
+	const char *fallback, *least, *most;
+	const char *help, *placeholder;
+	size_t field; /* of an int64_t */
+};
+
+/* Returns the array into which parsing will put their texts. */
+GPtrArray *quantities_add(const struct quantity *table, GOptionContext *context);
+
+/* After parsing: checks those, and stores their values in the fields of `owner`. */
+bool quantities_read(const struct quantity *table, const GPtrArray *texts, void *owner, GError **error);
+
 /* The process that a typed pid, or one of its thread ids, stands for; or 0. */
 int options_pid(char *text, GError **error);
 

@@ -16,7 +16,8 @@ static int conclude(struct run *run)
 	if (error || !command_was_run(&run->command, tracing->operands[0], &caller, &error))
 		return error_report(error);
 	/* A program may end before any allocator is loaded. */
-	if ((run->execed || run->without_ptrace) && (tracing->begun || tracing_begin(tracing, &error)) && tracing_finish(tracing, &error))
+	if ((run->execed || run->without_ptrace) && (tracing->begun || tracing_begin(tracing, &error)) &&
+	    tracing_finish(tracing, &error))
 		tracing_say_done(tracing);
 
 	int own_status = error ? error_report(error) : 0;

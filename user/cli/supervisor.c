@@ -144,7 +144,7 @@ static void wait_for_front(struct run *run)
 {
 	while (!tracing_serve(run->tracing, run->front))
 		;
-	run->wait_status = MAX(raise_command_status(run->front), 0);
+	run->wait_status = raise_command_status(run->front);
 }
 
 void supervise(struct run *run)

@@ -1,6 +1,5 @@
 #include "cli/tracing.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -10,16 +9,8 @@
 #include "base/units.h"
 #include "report/report.h"
 
+#define LONGEST_NAME 64
 #define CHECK_PERIOD_NS (250 * NS_PER_MS)
-
-/* An option whose value is a size or a time. */
-struct quantity {
-	const char *name;
-	bool (*parse)(const char *text, int64_t *value, GError **error);
-	const char *fallback, *least, *most;
-	const char *help, *placeholder;
-	size_t field;
-};
 
 static const struct quantity quantities[] = {
 	{ "duration", parse_time, NULL, "1ms", "3650d", "Stop tracing after this long", "TIME",
@@ -30,29 +21,14 @@ static const struct quantity quantities[] = {
 	  offsetof(struct tracing, options.limits.max_blocks) },
 	{ "buffer", parse_size, "32M", "64k", "1G", "Have this much room for what the tracer has not read yet (32M)",
 	  "SIZE", offsetof(struct tracing, options.limits.buffer_bytes) },
+	{ NULL },
 };
-
-static bool read_quantity(struct tracing *tracing, const struct quantity *quantity, const char *text, GError **error)
-{
-	int64_t *value = G_STRUCT_MEMBER_P(tracing, quantity->field), least = 0, most = 0;
-
-	if (!text)
-		return true;
-	if (!quantity->parse(text, value, error)) {
-		g_prefix_error(error, "--%s ", quantity->name);
-		return false;
-	}
-	quantity->parse(quantity->least, &least, NULL);
-	quantity->parse(quantity->most, &most, NULL);
-	return (*value >= least && *value <= most) || fail(error, "--%s %s is out of range: give %s to %s",
-							   quantity->name, text, quantity->least, quantity->most);
-}
 
 bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv, GError **error)
 {
 	g_auto(GStrv) on = NULL;
 	g_auto(GStrv) after = NULL;
-	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) texts = quantities_add(quantities, context);
 	const GOptionEntry entries[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &tracing->output,
 		  "Write the capture here (heapdelta-NAME-PID.db)", "CAPTURE" },
@@ -68,24 +44,12 @@ bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv
 	};
 
 	g_option_context_add_main_entries(context, entries, NULL);
-	g_ptr_array_set_size(texts, G_N_ELEMENTS(quantities));
-	for (guint i = 0; i < texts->len; i++) {
-		const GOptionEntry entry[] = {
-			{ quantities[i].name, 0, 0, G_OPTION_ARG_FILENAME, &texts->pdata[i], quantities[i].help,
-			  quantities[i].placeholder },
-			{ NULL },
-		};
-
-		g_option_context_add_main_entries(context, entry, NULL);
-	}
 	view_options_add(&tracing->view, context);
 
 	tracing->operands = options_parse(context, argv, error);
-	if (!tracing->operands || !view_options_finish(&tracing->view, error))
+	if (!tracing->operands || !view_options_finish(&tracing->view, error) ||
+	    !quantities_read(quantities, texts, tracing, error))
 		return false;
-	for (guint i = 0; i < texts->len; i++)
-		if (!read_quantity(tracing, &quantities[i], texts->pdata[i] ?: quantities[i].fallback, error))
-			return false;
 	tracing->sudo &= geteuid() != 0;
 	tracing->options.marks = marks_parse(on, after, error);
 	return tracing->options.marks;
@@ -104,16 +68,6 @@ void tracing_clear(struct tracing *tracing)
 	view_options_clear(&tracing->view);
 }
 
-bool tracing_raise(const struct tracing *tracing, char **argv, GError **error)
-{
-	g_auto(GStrv) sudo = tracing->sudo ? sudo_command(argv, NULL) : NULL;
-
-	if (!sudo)
-		return true;
-	execvp(sudo[0], sudo);
-	return fail(error, SUDO_FAILURE, g_strerror(errno));
-}
-
 int tracing_stop_signals(void)
 {
 	sigset_t set;
@@ -129,16 +83,19 @@ int tracing_stop_signals(void)
 	return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
+char *tracing_plain_name(const char *name)
+{
+	return g_strcanon(g_strndup(name, LONGEST_NAME), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-.", '_');
+}
+
 bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError **error)
 {
 	struct caller caller = caller_find();
+	g_autofree char *base = tracing->output ? NULL : g_path_get_basename(name);
+	g_autofree char *plain = base ? tracing_plain_name(base) : NULL;
 
-	if (!tracing->output) {
-		g_autofree char *base = g_path_get_basename(name);
-
-		g_strcanon(base, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-.", '_');
-		tracing->output = g_strdup_printf("heapdelta-%.64s-%d.db", base, pid);
-	}
+	if (plain)
+		tracing->output = g_strdup_printf("heapdelta-%s-%d.db", plain, pid);
 	/* Rights first: their lack is often why the capture cannot be written either. */
 	tracing->tracer = tracer_create(&tracing->options, error);
 	if (!tracing->tracer)
@@ -156,7 +113,8 @@ bool tracing_begin(struct tracing *tracing, GError **error)
 
 	tracing->deadline_ns = tracing->duration_ns ? now + tracing->duration_ns : 0;
 	tracing->next_marker_ns = tracing->period_ns ? now + tracing->period_ns : 0;
-	tracing->begun = recorder_publish(tracing->tracer->recorder, tracing->writer, tracing->options.scope == SCOPE_SYSTEM, error);
+	tracing->begun = recorder_publish(tracing->tracer->recorder, tracing->writer,
+					  tracing->options.scope == SCOPE_SYSTEM, error);
 	return tracing->begun;
 }
 
@@ -200,9 +158,10 @@ bool tracing_serve(struct tracing *tracing, int fd)
 	};
 	int64_t until = MIN(tracing->next_check_ns,
 			    MIN(tracing->deadline_ns ?: G_MAXINT64, tracing->next_marker_ns ?: G_MAXINT64));
+	int64_t wait_ns = fd < 0 ? 0 : until - now_ns();
 	eventfd_t count;
 
-	ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){ .tv_nsec = fd < 0 ? 0 : MAX(until - now_ns(), 0) }, NULL);
+	ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){ .tv_nsec = MAX(wait_ns, 0) }, NULL);
 	if (fds[NOTICES].revents && !eventfd_read(fds[NOTICES].fd, &count))
 		tracees_catch_up(tracing->tracees);
 	if (fds[MARKS].revents)

@@ -13,6 +13,7 @@ typedef struct tracing {
 	int64_t duration_ns, period_ns;
 	gboolean sudo; /* and this process is not root */
 	GStrv operands;
+	bool quiet; /* about being ready */
 
 	struct capture_writer *writer;
 	struct tracer *tracer;
@@ -27,11 +28,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tracing, tracing_clear)
 
 bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv, GError **error);
 
-/* With --sudo, becomes the same command under sudo, and returns only if that fails. */
-bool tracing_raise(const struct tracing *tracing, char **argv, GError **error);
-
 /* A descriptor for SIGINT, SIGTERM and SIGHUP. It blocks them, so call it before any thread starts. */
 int tracing_stop_signals(void);
+
+/* A process's name, as a part of a file's. */
+char *tracing_plain_name(const char *name);
 
 /* Loads the programs and reserves the capture, by default under the target's name and pid. */
 bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError **error);

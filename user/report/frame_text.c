@@ -56,21 +56,30 @@ char *frame_name(const struct frame *frame)
 
 	GString *name = g_string_new(NULL);
 
-	append_short_name(name, frame->function);
+	if (frame->module)
+		append_short_name(name, frame->function);
+	else
+		g_string_append(name, frame->function); /* a runtime's own spelling */
 	if (name->len > LONGEST_NAME)
 		g_string_prepend(g_string_erase(name, 0, (gssize)name->len - LONGEST_NAME), "...");
 	return g_string_free(name, false);
 }
 
+char *frame_place(const struct frame *frame)
+{
+	if (frame->file && frame->line)
+		return g_strdup_printf("%s:%d", base_name(frame->file), frame->line);
+	return frame->module ? g_strdup(base_name(frame->module)) : NULL;
+}
+
 char *frame_text(const struct frame *frame)
 {
 	g_autofree char *name = frame_name(frame);
+	g_autofree char *place = frame_place(frame);
 
-	if (frame->file && frame->line)
-		return g_strdup_printf("%s (%s:%d)", name, base_name(frame->file), frame->line);
-	if (frame->function && frame->module)
-		return g_strdup_printf("%s (%s)", name, base_name(frame->module));
-	return g_steal_pointer(&name);
+	/* A nameless frame goes by its module already. */
+	return place && (frame->function || frame->line) ? g_strdup_printf("%s (%s)", name, place) :
+							   g_steal_pointer(&name);
 }
 
 char *callers_text(const struct stack *stack, guint position)

@@ -6,6 +6,9 @@
 /* Without parameters and template arguments; module+offset where there is no name. */
 char *frame_name(const struct frame *frame);
 
+/* Its file and line, or else its module; NULL for generated code. */
+char *frame_place(const struct frame *frame);
+
 /* "load (loop.c:12)", or with the module where there is no line. */
 char *frame_text(const struct frame *frame);
 

@@ -6,7 +6,6 @@
 #include "report/frame_text.h"
 #include "report/report.h"
 
-
 struct page {
 	FILE *out;
 	const struct window *window;

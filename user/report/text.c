@@ -24,8 +24,8 @@ static void print_chain(const GArray *standings, FILE *out)
 		if (i)
 			fputc('\n', out);
 		if (i + 1 < standings->len && process->markers->len == 2)
-			print_line(out, "%.*s (pid %d) kept %s bytes until its exec.", LONGEST_COMMAND, command, process->pid,
-				   grouped(standing->whole->figures.kept_bytes));
+			print_line(out, "%.*s (pid %d) kept %s bytes until its exec.", LONGEST_COMMAND, command,
+				   process->pid, grouped(standing->whole->figures.kept_bytes));
 		else
 			process_text(standing, out);
 	}
@@ -41,8 +41,10 @@ static void print_table(const GArray *standings, guint rows, FILE *out)
 		g_autofree char *command = g_strjoinv(" ", process_at(standings, i)->command);
 
 		if (i < rows)
-			print_line(out, "%14s  %14s  %8d  %.*s", standing->growth ? grouped(standing->growth->bytes_per_round) : "-",
-				   grouped(standing->whole->figures.kept_bytes), process_at(standings, i)->pid, COMMAND_IN_TABLE, command);
+			print_line(out, "%14s  %14s  %8d  %.*s",
+				   standing->growth ? grouped(standing->growth->bytes_per_round) : "-",
+				   grouped(standing->whole->figures.kept_bytes), process_at(standings, i)->pid,
+				   COMMAND_IN_TABLE, command);
 		else
 			rest += standing->whole->figures.kept_bytes;
 	}
@@ -85,7 +87,8 @@ static void print_warnings(const struct capture *capture, bool incomplete, FILE 
 			unsaid++;
 	}
 	if (unsaid)
-		print_line(out, "%s there are %s more like these, which `report --format json` lists.", lead, grouped(unsaid));
+		print_line(out, "%s there are %s more like these, which `report --format json` lists.", lead,
+			   grouped(unsaid));
 }
 
 void report_text(const struct report *report, FILE *out)

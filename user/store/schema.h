@@ -9,8 +9,8 @@
 #define CAPTURE_BUSY_TIMEOUT_MS 60000
 
 #define CAPTURE_SCHEMA                                                                                                      \
-	"CREATE TABLE capture (finished INTEGER NOT NULL, whole_system INTEGER);"                                                                 \
-	"INSERT INTO capture VALUES (0, 0);"                                                                                   \
+	"CREATE TABLE capture (finished INTEGER NOT NULL, whole_system INTEGER);"                                           \
+	"INSERT INTO capture VALUES (0, 0);"                                                                                \
 	"CREATE TABLE processes (id INTEGER PRIMARY KEY, pid INTEGER, parent_pid INTEGER, executable TEXT,"                 \
 	" is_interpreter INTEGER, is_static INTEGER, stacks_walked INTEGER, stacks_cut INTEGER, outlived_tracing INTEGER);" \
 	"CREATE TABLE arguments (process INTEGER, position INTEGER, text TEXT,"                                             \

@@ -17,8 +17,8 @@ enum { HANDOVER_FRONT, HANDOVER_COMMAND, HANDOVER_GATE, HANDOVER_CHANNEL, HANDOV
 
 static bool run_sudo(char **argv, const struct command *command, int channel)
 {
-	g_autofree char *option =
-		g_strdup_printf("--raised=%d,%d,%d,%d,%s", getpid(), command->pid, command->gate, channel, command->program);
+	g_autofree char *option = g_strdup_printf("--raised=%d,%d,%d,%d,%s", getpid(), command->pid, command->gate,
+						  channel, command->program);
 	g_auto(GStrv) sudo = sudo_command(argv, option);
 	int pid, status;
 	int cause = posix_spawnp(&pid, sudo[0], NULL, NULL, sudo, environ);
@@ -123,7 +123,7 @@ int raise_command_status(int front)
 {
 	int wait_status;
 
-	return recv(front, &wait_status, sizeof(wait_status), MSG_WAITALL) == sizeof(wait_status) ? wait_status : -1;
+	return recv(front, &wait_status, sizeof(wait_status), MSG_WAITALL) == sizeof(wait_status) ? wait_status : 0;
 }
 
 void raise_finish(int front, int status)

@@ -13,7 +13,7 @@ int raise_tracer(char **argv, struct command *command);
 /* The raised tracer, given what the front put in its --raised option. Returns once sudo is gone. */
 bool raise_take_over(const char *handover, struct command *command, int *front, GError **error);
 
-/* Once the front's descriptor is readable: the command's wait status, or -1 if the front has died. */
+/* Once the front's descriptor is readable: the command's wait status, or 0 if the front has died. */
 int raise_command_status(int front);
 
 /* Hands the front its exit status. */

@@ -1,5 +1,6 @@
 #include "target/sudo.h"
 
+#include <errno.h>
 #include <grp.h>
 #include <pwd.h>
 #include <unistd.h>
@@ -46,4 +47,12 @@ GStrv sudo_command(char **argv, const char *option)
 	g_strv_builder_add_many(command, "sudo", "--", self, argv[0], option, NULL);
 	g_strv_builder_addv(command, (const char **)argv + 1);
 	return g_strv_builder_end(command);
+}
+
+bool sudo_become(char **argv, GError **error)
+{
+	g_auto(GStrv) sudo = sudo_command(argv, NULL);
+
+	execvp(sudo[0], sudo);
+	return fail(error, SUDO_FAILURE, g_strerror(errno));
 }

@@ -20,3 +20,6 @@ bool caller_become(const struct caller *caller);
 
 /* sudo's command line for running this program with `argv`, and `option` (unless NULL) after the subcommand. */
 GStrv sudo_command(char **argv, const char *option);
+
+/* Becomes that command. It returns only if that fails. */
+bool sudo_become(char **argv, GError **error);

@@ -126,8 +126,8 @@ bool libraries_add(struct libraries *libraries, struct module *module, int64_t l
 	if (libraries->tracer->library || g_hash_table_contains(libraries->known, module))
 		return true;
 	if (!module_is_intact(module)) {
-		warn(libraries, "library-unread", true, "%s was loaded, and was gone before it could be probed: use `run`",
-		     module->path ?: "a library");
+		warn(libraries, "library-unread", true,
+		     "%s was loaded, and was gone before it could be probed: use `run`", module->path ?: "a library");
 		return true;
 	}
 	if (module->elf)
@@ -146,7 +146,8 @@ static GArray *find_code(struct libraries *libraries, int thread, GError **failu
 		struct module *module = modules_open(libraries->tracer->modules, mapping->link);
 
 		if (!module && errno != ENOENT && errno != ESRCH && errno != EINVAL && !*failure)
-			set_error(failure, "cannot open %s (%s): add --sudo or run as root, with enough open files allowed",
+			set_error(failure,
+				  "cannot open %s (%s): add --sudo or run as root, with enough open files allowed",
 				  mapping->link, g_strerror(errno));
 		if (!module || !module->elf)
 			continue;
@@ -183,7 +184,8 @@ static void arm_twins(struct libraries *libraries, const struct plan *plan, cons
 
 	array_for_each(struct mapped_code, code, all) {
 		if (!site || code->module != plan->module || !lacks_breakpoint(code, site, thread) ||
-		    libraries->image->fate || modules_open(libraries->tracer->modules, code->mapping.link) != code->module)
+		    libraries->image->fate ||
+		    modules_open(libraries->tracer->modules, code->mapping.link) != code->module)
 			continue;
 
 		auto_fd twin = open(code->mapping.link, O_PATH | O_CLOEXEC);
@@ -241,9 +243,9 @@ bool libraries_look(struct libraries *libraries, int thread, GError **error)
 
 bool libraries_may_grow(const struct libraries *libraries)
 {
-	static const char *const loaders[] = { "dlopen", "dlmopen", "execve",  "execv",	      "execvp",	      "execvpe", "execl",
-					       "execlp", "execle",  "fexecve", "posix_spawn", "posix_spawnp", "system",	 "popen",
-					       NULL };
+	static const char *const loaders[] = { "dlopen",      "dlmopen",      "execve", "execv",  "execvp",
+					       "execvpe",     "execl",	      "execlp", "execle", "fexecve",
+					       "posix_spawn", "posix_spawnp", "system", "popen",  NULL };
 
 	for (guint i = 0; i < libraries->mapped->len; i++)
 		if (elf_file_imports_any(((struct module *)g_ptr_array_index(libraries->mapped, i))->elf, loaders))

@@ -28,6 +28,7 @@ struct modules;
 /* With no programs, the files are only read. */
 struct modules *modules_create(struct programs *programs);
 void modules_destroy(struct modules *modules);
+DESTROYED_BY(modules, modules_destroy)
 
 /* Describes the file to the BPF programs, the first time. NULL, with errno, if it cannot be opened. */
 struct module *modules_open(struct modules *modules, const char *path);

@@ -42,7 +42,8 @@ static void match_prefixed(const char *name, const GElf_Sym *symbol, void *data)
 
 	for (guint i = 0; i < search->prefixes->len && symbol_is_function(symbol); i++) {
 		const char *prefix = g_ptr_array_index(search->prefixes, i);
-		const struct pack_function *function = g_str_has_prefix(name, prefix) ? row_named(name + strlen(prefix)) : NULL;
+		const struct pack_function *function =
+			g_str_has_prefix(name, prefix) ? row_named(name + strlen(prefix)) : NULL;
 
 		if (function && (function->action == ACTION_ALLOCATE || function->action == ACTION_FREE ||
 				 function->action == ACTION_INTERNAL))

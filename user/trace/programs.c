@@ -96,6 +96,7 @@ static bool load(struct programs *programs, const struct limits *limits, GError 
 struct programs *programs_load(const struct limits *limits, GError **error)
 {
 	g_autoptr(programs) programs = g_new0(struct programs, 1);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = KERNEL_BTF);
 
 	if (access(KERNEL_BTF, R_OK)) {
 		set_error(error, "the kernel has no BTF at " KERNEL_BTF
@@ -103,7 +104,8 @@ struct programs *programs_load(const struct limits *limits, GError **error)
 		return NULL;
 	}
 	libbpf_set_print(print_libbpf);
-	programs->skeleton = skeleton__open();
+	/* Given the path, libbpf leaves the modules' BTF alone, which only CAP_SYS_ADMIN may read. */
+	programs->skeleton = skeleton__open_opts(&options);
 	if (!programs->skeleton) {
 		explain_failure(errno, error);
 		return NULL;

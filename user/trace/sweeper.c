@@ -68,7 +68,7 @@ static void *keep_sweeping(void *data)
 		g_mutex_unlock(&sweeper->lock);
 		sweep(sweeper->programs);
 		g_mutex_lock(&sweeper->lock);
-		rest_us = MAX(SHORTEST_REST_US, (g_get_monotonic_time() - began_us) * REST_PER_WORK);
+		rest_us = SHORTEST_REST_US + (g_get_monotonic_time() - began_us) * REST_PER_WORK;
 	}
 	return NULL;
 }

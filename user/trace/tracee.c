@@ -149,7 +149,8 @@ void tracee_destroy(struct tracee *tracee)
 static void set_image(struct tracee *tracee, struct image *image, struct module *executable, int parent_pid,
 		      GStrv command)
 {
-	bool places_marker = executable == tracee->tracer->own_executable && command[0] && !g_strcmp0(command[1], "mark");
+	bool places_marker =
+		executable == tracee->tracer->own_executable && command[0] && !g_strcmp0(command[1], "mark");
 
 	tracee->image = image;
 	tracee->executable = executable;
@@ -234,7 +235,12 @@ struct tracee *tracee_join(struct tracer *tracer, int pid, enum joining how, GEr
 {
 	auto_fd process = pidfd_open(pid, 0);
 	int thread = proc_live_thread(pid, 0);
-	struct module *executable = open_executable(tracer, pid, thread, error);
+	bool needs_no_files = thread && tracer->everywhere && tracer->library;
+	struct module *executable = open_executable(tracer, pid, thread, needs_no_files ? NULL : error);
+
+	if (!executable && needs_no_files)
+		executable = modules_find(tracer->modules, &(struct file_identity){ 0 });
+
 	struct image template = { .held = how == JOIN_HELD_LAUNCHER, .owner = !tracer->everywhere, .anchor = thread };
 	struct image *image = executable ? collector_join(tracer->collector, pid, &template) : NULL;
 
@@ -252,7 +258,7 @@ struct tracee *tracee_join(struct tracer *tracer, int pid, enum joining how, GEr
 	if (how != JOIN_RUNNING)
 		g_clear_pointer(&tracee->description, process_destroy);
 	spare_go(tracee);
-	if (how != JOIN_HELD_LAUNCHER && begin_image(tracee, error))
+	if (how != JOIN_HELD_LAUNCHER && begin_image(tracee, error) && !needs_no_files)
 		check_traceable(tracee, error);
 	publish(tracee);
 	return tracee;
@@ -314,7 +320,8 @@ static bool links_survived_exec(const struct tracee *tracee, const struct birth_
 {
 	if (!birth->by_anchor || tracee->probes->thread != tracee->pid)
 		return false;
-	return tracee->tracer->programs->multi || !(tracee->executable->raises_rights || proc_is_secure_exec(tracee->pid));
+	return tracee->tracer->programs->multi ||
+	       !(tracee->executable->raises_rights || proc_is_secure_exec(tracee->pid));
 }
 
 bool tracee_exec(struct tracee *tracee, const struct birth_event *birth, size_t size, GError **error)

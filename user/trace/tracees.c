@@ -25,6 +25,14 @@ struct tracee *tracees_find(const struct tracees *tracees, int pid)
 	return g_hash_table_lookup(tracees->by_pid, GINT_TO_POINTER(pid));
 }
 
+static void warn_of_unread(const struct tracees *tracees, const GError *cause)
+{
+	g_autofree char *message = g_strdup_printf("%u process(es) could not be joined, the last because: %s",
+						   g_hash_table_size(tracees->lost), cause->message);
+
+	collector_warn_of_all(tracees->tracer->collector, "process-unread", message);
+}
+
 bool tracees_join(struct tracees *tracees, int pid, enum joining how, GError **error)
 {
 	GError *failure = NULL;
@@ -33,7 +41,7 @@ bool tracees_join(struct tracees *tracees, int pid, enum joining how, GError **e
 	if (tracee)
 		g_hash_table_insert(tracees->by_pid, GINT_TO_POINTER(pid), tracee);
 	else if (failure && proc_live_thread(pid, 0) && g_hash_table_add(tracees->lost, GINT_TO_POINTER(pid)))
-		__sync_fetch_and_add(&tracees->tracer->programs->control->lost_processes, 1);
+		warn_of_unread(tracees, failure);
 	if (failure)
 		g_propagate_error(error, failure);
 	return !failure;

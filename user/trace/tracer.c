@@ -55,7 +55,8 @@ struct tracer *tracer_create(const struct tracer_options *options, GError **erro
 		tracer->programs->control->following = FOLLOW_CHILDREN;
 	tracer->sweeper = sweeper_create(tracer->programs);
 	tracer->recorder = recorder_create(tracer->modules);
-	tracer->collector = collector_create(tracer->programs, tracer->modules, tracer->recorder, options->marks, error);
+	tracer->collector =
+		collector_create(tracer->programs, tracer->modules, tracer->recorder, options->marks, error);
 	return tracer->collector ? g_steal_pointer(&tracer) : NULL;
 }
 

@@ -36,8 +36,8 @@ static const struct {
 				  "time(s) the main thread, or the one that took its place, exited before the others, and "
 				  "calls may have gone unseen until the probes had moved: use `run`, which holds it first" },
 	[COUNT_PROCESS_LOST] = { "process-lost", true,
-				 "new process(es) or program(s) went untraced because the tracer fell behind, could not read "
-				 "them, or had " G_STRINGIFY(MAX_IMAGES) " already: raise --buffer, or trace fewer" },
+				 "new process(es) or program(s) went untraced because the tracer fell behind, or had " G_STRINGIFY(
+					 MAX_IMAGES) " already: raise --buffer, or trace fewer" },
 	[COUNT_LIBRARY_LOST] = { "library-lost", true,
 				 "time(s) a library may have come and gone before it could be probed: use `run`" },
 	[COUNT_FREE_ALL] = { "freed-in-bulk", true,
