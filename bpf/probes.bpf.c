@@ -16,6 +16,11 @@ struct {
 	__type(value, struct probe);
 } probes SEC(".maps");
 
+static __always_inline bool is_owner(const struct thread *t, union cookie cookie)
+{
+	return cookie.owner == t->owner || cookie.owner == ANY_OWNER;
+}
+
 /* Returns the stack of a call that makes a handle, and otherwise 0. */
 static __always_inline __u64 enter_function(struct thread *t)
 {
@@ -68,7 +73,7 @@ int on_site(struct pt_regs *regs)
 
 	struct thread *t = current_thread();
 
-	if (!t || t->owner != cookie.owner)
+	if (!t || !is_owner(t, cookie))
 		return 0;
 	/* The kernel runs the links on one instruction newest first. */
 	if (t->hit.pc == arch_pc(regs) && t->hit.generation > cookie.generation)
@@ -121,7 +126,7 @@ int on_return(struct pt_regs *regs)
 	union cookie cookie = { .word = bpf_get_attach_cookie(regs) };
 	__u64 slot = arch_sp(regs) - RETURN_ADDRESS_SIZE;
 
-	if (!t || t->owner != cookie.owner)
+	if (!t || !is_owner(t, cookie))
 		return 0;
 	call_return(t, slot, arch_result(regs));
 	if (cookie.probe)

@@ -58,6 +58,8 @@ enum probe_flag {
 	PROBE_LIST_POINTER = 16, /* r_debug leads to a pointer to the list, as in musl */
 };
 
+#define ANY_OWNER 0xffffffff /* of a link that processes share */
+
 /* What a link hands its program. */
 union cookie {
 	struct {

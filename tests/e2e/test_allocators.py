@@ -62,7 +62,8 @@ def test_what_the_allocator_maps_is_not_counted_again(trace, flags):
 def test_throwing_new_behaves_as_untraced(trace, name):
     """Debian builds mimalloc as C, where a failed new aborts."""
     report = trace("allocators.cc", "throws", flags=BUILDS[name])
-    assert (report.delta_under("give_up()"), report.window["delta_bytes"]) == (3 * 77, 3 * 177)
+    assert report.site_of(3 * 77)["frames"][0]["function"] == "give_up()"
+    assert report.delta_under("throws()") - report.delta_under("give_up()") == 3 * 100
 
 
 @pytest.mark.parametrize("library", ["libjemalloc.so.2", "libtcmalloc.so.4", "libmimalloc.so.2"])
@@ -96,6 +97,8 @@ def test_address_sanitizer(tracer, build):
     program = build("allocators.cc", "-fsanitize=address")
     capture = tracer.run("env", "ASAN_OPTIONS=detect_leaks=0", program, "standard")
     assert sizes(capture.scenario()) == list(range(1001, 1013))
+    assert "--no-ptrace" in capture.report().warnings["ptrace-conflict"]["message"]
+    assert tracer.run(program, "aligned", options=["--no-ptrace"], status=1).stderr.count("LeakSanitizer: detected") == 1
 
 
 def test_heap_destroyed_whole_is_no_silent_leak(tracer, build):

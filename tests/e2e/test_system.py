@@ -136,7 +136,7 @@ def test_refusals(tracer, options, words):
 def test_every_process_but_itself(tracer, build, tree):
     present = tracer.start_paused(build("markers.c"), "serving")
     system = start(tracer)
-    step(present, "...")
+    step(present, "....")
     subprocess.run([tree, "family"], check=True)
     subprocess.run([tree, "marks_and_keeps", "400"], check=True)
     assert heapdelta("mark", "outside", "--pid", present.pid).returncode == 0

@@ -1,6 +1,7 @@
 """Descendants, under run and under attach."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -74,6 +75,17 @@ def test_thousand_short_processes_leave_nothing_behind(tracer, tree):
     assert report.complete
     assert [delta for delta in report.process_deltas if delta] == list(range(1, 1001))
     assert len(capture.stderr.splitlines()) < 80
+
+
+@pytest.mark.guest
+def test_named_probes_of_a_killed_tracer_are_deleted_by_the_next(tracer, tree):
+    listing = "unshare", "--mount", "sh", "-c", "mount -t tracefs none /mnt && cat /mnt/uprobe_events"
+    running = tracer.run_paused(tree, "many", 3)
+    running.kill()
+    assert running.communicate("..")[0] == "paused\n"
+    assert bool(subprocess.check_output(listing)) == os.uname().release.startswith("6.1.")
+    assert tracer.run(tree, "many", 20, input="..").report().process_deltas[2::2] == list(range(1, 21))
+    assert subprocess.check_output(listing) == b""
 
 
 def test_reused_pid_is_another_process(tracer, tree):

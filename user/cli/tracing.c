@@ -154,7 +154,7 @@ bool tracing_serve(struct tracing *tracing, int fd)
 	struct pollfd fds[] = {
 		[GIVEN] = { fd, POLLIN, 0 },
 		[NOTICES] = { collector_notice_fd(tracing->tracer->collector), POLLIN, 0 },
-		[MARKS] = { mark_server_fd(tracing->mark_server), POLLIN, 0 },
+		[MARKS] = { tracing->mark_server ? mark_server_fd(tracing->mark_server) : -1, POLLIN, 0 },
 	};
 	int64_t until = MIN(tracing->next_check_ns,
 			    MIN(tracing->deadline_ns ?: G_MAXINT64, tracing->next_marker_ns ?: G_MAXINT64));
@@ -177,6 +177,7 @@ void tracing_stop(struct tracing *tracing)
 	if (tracing->tracees->stopped)
 		return;
 	tracing->deadline_ns = tracing->next_marker_ns = 0;
+	g_clear_pointer(&tracing->mark_server, mark_server_destroy);
 	tracees_stop(tracing->tracees);
 	if (!marks_check_found(tracing->options.marks, false, &missing))
 		collector_warn_of_all(tracing->tracer->collector, "no-such-symbol", missing->message);

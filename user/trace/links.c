@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "target/proc.h"
+#include "trace/named_probes.h"
 
 #define UPROBE_MULTI_RETURN 1
 #define CLOSING_THREADS 128
@@ -46,6 +47,22 @@ bool links_have_multi(void)
 	return create_multi(attr) < 0 && errno == EINVAL;
 }
 
+int links_open_event(struct perf_event_attr *attr, int thread)
+{
+	/* An event for all processes must name a CPU, but its program runs on every one. */
+	int cpu = thread == EVERY_PROCESS ? sched_getcpu() : -1;
+
+	return (int)syscall(SYS_perf_event_open, attr, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static int join_named(const struct link_request *request, guint index)
+{
+	int id = named_probe_id(request, index);
+	struct perf_event_attr attr = { .size = sizeof(attr), .type = PERF_TYPE_TRACEPOINT, .config = id };
+
+	return id < 0 ? -1 : links_open_event(&attr, request->thread);
+}
+
 static int attach_perf(const struct link_request *request, const char *path, guint index)
 {
 	g_autofree char *type = NULL;
@@ -64,9 +81,7 @@ static int attach_perf(const struct link_request *request, const char *path, gui
 	};
 	LIBBPF_OPTS(bpf_link_create_opts, options,
 		    .perf_event.bpf_cookie = g_array_index(request->cookies, uint64_t, index));
-	/* An event for all processes must name a CPU, but its program runs on every one. */
-	int cpu = request->pid == EVERY_PROCESS ? sched_getcpu() : -1;
-	int event = (int)syscall(SYS_perf_event_open, &attr, request->thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	int event = links_open_event(&attr, request->thread);
 
 	if (event < 0 || request->multi)
 		return event;
@@ -104,12 +119,13 @@ int links_attach(const struct link_request *request, GArray *links)
 	 * of others. Perf events with no program then keep them in place.
 	 */
 	bool needs_events = !request->multi || (request->thread != request->pid && !request->at_return);
+	bool by_name = !request->multi && request->pid != EVERY_PROCESS && named_probes_available();
 
 	g_assert(request->pid && request->thread); /* 0 would mean every process, or this one */
 	if (request->multi && count && !keep(create_multi(attr), links))
 		return errno;
 	for (guint i = 0; needs_events && i < count; i++)
-		if (!keep(attach_perf(request, path, i), links))
+		if (!keep(by_name ? join_named(request, i) : attach_perf(request, path, i), links))
 			return errno;
 	return 0;
 }

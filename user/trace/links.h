@@ -24,6 +24,11 @@ struct link_request {
 /* Adds descriptors to `links`. Returns 0, or an errno. */
 int links_attach(const struct link_request *request, GArray *links);
 
+struct perf_event_attr;
+
+/* perf_event_open(), for one thread or for EVERY_PROCESS. */
+int links_open_event(struct perf_event_attr *attr, int thread);
+
 /* Empties `links`. Each waits for an RCU grace period as it closes, so they close side by side. */
 void links_close(GArray *links);
 

@@ -121,10 +121,12 @@ static void give_id(struct modules *modules, struct module *module, uint64_t id)
 static void classify_program(struct module *module)
 {
 	static const char *const python_mains[] = { "Py_BytesMain", "Py_Main", NULL };
+	static const char *const leak_checkers[] = { "__asan_init", "__lsan_init", NULL };
 	struct stat file;
 
 	module->is_interpreter =
 		elf_file_exports_any(module->elf, python_mains) || elf_file_imports_any(module->elf, python_mains);
+	module->is_sanitized = elf_file_exports_any(module->elf, leak_checkers) || elf_file_imports_any(module->elf, leak_checkers);
 	module->is_go = elf_file_has_section(module->elf, ".go.buildinfo");
 	module->raises_rights = !fstat(module->fd, &file) && file.st_mode & (S_ISUID | S_ISGID);
 }

@@ -15,7 +15,7 @@ struct module {
 	int fd;
 	uint32_t id;
 	struct elf_file *elf;
-	bool is_interpreter, is_go, raises_rights; /* of an executable */
+	bool is_interpreter, is_go, is_sanitized, raises_rights; /* of an executable */
 
 	GMutex naming;
 	int naming_fd; /* the file or a copy of it; -1 if it could not be found */

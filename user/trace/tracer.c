@@ -4,7 +4,7 @@
 
 #include "target/proc.h"
 #include "target/seccomp.h"
-#include "trace/links.h"
+#include "trace/named_probes.h"
 
 /* A wrong name is cheaper to hear of before the target starts. */
 static bool check_named_files(struct tracer *tracer, GError **error)
@@ -69,6 +69,7 @@ void tracer_destroy(struct tracer *tracer)
 	g_clear_pointer(&tracer->planner, planner_destroy);
 	g_clear_pointer(&tracer->modules, modules_destroy);
 	links_wait_until_closed();
+	named_probes_remove();
 	g_clear_pointer(&tracer->programs, programs_destroy);
 	g_free(tracer);
 }
