@@ -78,6 +78,7 @@ test-tensorflow: all $(BUILD)/savedmodel_loop
 bench: all
 	scripts/setup bench
 	$(AS_ROOT) $(PYTHON) scripts/bench.py
+	$(AS_ROOT) $(PYTHON) scripts/bench_processes.py
 
 bench-tensorflow: all $(BUILD)/savedmodel_loop
 	$(AS_ROOT) $(PYTHON) scripts/bench_tensorflow.py $(BUILD)/savedmodel_loop $(BUILD)/savedmodel
@@ -87,7 +88,7 @@ tidy/bpf/%: TIDY_FLAGS = -- $(BPF_FLAGS)
 tidy/user/% tidy/tests/unit/%: TIDY_FLAGS = -- $(USER_FLAGS)
 tidy/examples/% tidy/scripts/% tidy/tests/fixtures/% tidy/tests/tensorflow/%: TIDY_FLAGS = \
 	--checks=-clang-analyzer-*,-bugprone-signal-handler,-bugprone-exception-escape,-bugprone-suspicious-string-compare \
-	-- -D_GNU_SOURCE -Iinclude -isystem $(TENSORFLOW)/include
+	-- $(if $(filter %.cc,$*),-std=c++17 -fsized-deallocation) -D_GNU_SOURCE -Iinclude -isystem $(TENSORFLOW)/include
 
 tidy/%: $(BUILD)/skeleton.h
 	clang-tidy --quiet $* $(TIDY_FLAGS) 2>&1 | { ! grep -v 'warnings* generated'; }

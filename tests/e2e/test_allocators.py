@@ -98,7 +98,9 @@ def test_address_sanitizer(tracer, build):
     capture = tracer.run("env", "ASAN_OPTIONS=detect_leaks=0", program, "standard")
     assert sizes(capture.scenario()) == list(range(1001, 1013))
     assert "--no-ptrace" in capture.report().warnings["ptrace-conflict"]["message"]
-    assert tracer.run(program, "aligned", options=["--no-ptrace"], status=1).stderr.count("LeakSanitizer: detected") == 1
+    assert (
+        tracer.run(program, "aligned", options=["--no-ptrace"], status=1).stderr.count("LeakSanitizer: detected") == 1
+    )
 
 
 def test_heap_destroyed_whole_is_no_silent_leak(tracer, build):

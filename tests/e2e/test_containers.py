@@ -78,6 +78,6 @@ def test_program_and_libc_that_were_deleted_or_replaced(tracer, build, spoil):
 def test_two_files_that_agree_in_inode_size_and_time(tracer, build):
     script = f"""for n in 1 2; do mkdir $n && mount -t tmpfs none $n && cp -Lp {LIBC} $n; done
     test $(stat -c %i 1/libc.so.6) = $(stat -c %i 2/libc.so.6) &&
-    for n in 1 2; do LD_LIBRARY_PATH=$n {build("tree.c")} keeps ${{n}}00; done"""
-    report = tracer.run("unshare", "--mount", "sh", "-c", script, cwd=tracer.directory).report("--from", "begin")
-    assert (report.complete, report.process_deltas) == (True, [100, 200])
+    for n in 1 2; do LD_LIBRARY_PATH=$n {build("tree.c")} family; done"""
+    report = tracer.run("unshare", "--mount", "sh", "-c", script, cwd=tracer.directory).report()
+    assert (report.complete, report.process_deltas[-8:]) == (True, [100, 200, 0, 300] * 2)

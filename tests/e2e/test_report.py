@@ -142,6 +142,14 @@ def test_capture_of_format_1_opens_whole(tmp_path):
     assert (report.handles["TF_Graph"]["live"], list(report.warnings)) == (1, ["stack-cut"])
 
 
+def test_capture_of_format_2_opens_whole(tmp_path):
+    with sqlite3.connect(tmp_path / "old.db") as database:
+        database.executescript((ROOT / "tests" / "captures" / "format-2.sql").read_text())
+    report = Capture(tmp_path / "old.db").report()
+    assert (report.complete, list(report.warnings), report.process_deltas) == (False, ["process-lost"], [200, 100])
+    assert report.processes[0]["window"]["groups"][0]["frame"]["function"] == "JS:~leak a.js:1:1"
+
+
 def test_readme_shows_what_the_example_prints(tracer, build):
     result = subprocess.run(
         [HEAPDELTA, "run", "-o", tracer.capture, build(ROOT / "examples" / "leaky.c", "-O0")],

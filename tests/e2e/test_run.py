@@ -89,6 +89,7 @@ def test_terminal_and_job_control_work(tracer):
     assert Capture(tracer.capture).report().complete
 
 
+@pytest.mark.kernel
 def test_holding_at_dlopen_shows_the_program_no_signal(tracer, build):
     plugin = build("plugin.c", "-shared", "-fPIC")
     assert (
@@ -96,7 +97,7 @@ def test_holding_at_dlopen_shows_the_program_no_signal(tracer, build):
     )
 
 
-@pytest.mark.parametrize("scenario", ["execs", "execs_from_thread"])
+@pytest.mark.parametrize("scenario", ["execs", pytest.param("execs_from_thread", marks=pytest.mark.kernel)])
 def test_exec_begins_another_process(tracer, build, scenario):
     report = tracer.run(build("lives.c"), scenario, build("heap.c"), "freed_later").report()
     first, second = report.processes

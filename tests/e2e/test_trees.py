@@ -209,3 +209,23 @@ def test_without_ptrace_the_command_is_exact_and_free(tracer, build):
     assert status.stdout == "TracerPid:\t0\n"
     assert tracer.try_run("no-such-command", options=["--no-ptrace"]).returncode == 127
     assert tracer.try_run("false", options=["--no-ptrace"]).returncode == 1
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("command", ["run", "system"])
+def test_random_tree(tracer, build, command, seed):
+    """Threads fork, spawn and exec side by side, and some processes are killed."""
+    program = build("random_tree.c", "-DUNMARKED"), "from", str(seed), "1"
+    if command == "run":
+        capture = tracer.run(*program)
+        printed = capture.stdout
+    else:
+        libc, private = tracer.private_libc()
+        system = tracer.start("system", "-o", tracer.capture, "--lib", libc)
+        printed = subprocess.check_output(program, env=private, text=True)
+        capture = tracer.stop(system)
+    report = capture.report()
+    kept = [delta // 1_000_000 for delta in report.process_deltas]  # the rest is what libc keeps for each thread
+    assert report.complete, report.warnings
+    assert sorted(filter(None, kept)) == sorted(map(int, printed.split()))
+    assert len(printed.split()) > 50

@@ -98,6 +98,7 @@ def test_attach_in_mid_round_does_not_accuse_the_clean_loop(tracer):
 def test_python_loads_the_library_late(tracer):
     script = "import tensorflow as tf; kept = [tf.compat.v1.Session(graph=tf.Graph()) for _ in range(3)]"
     report = tracer.run(TENSORFLOW / "bin" / "python", "-c", script).report("--top", 1)
-    assert report.handles["TF_Session"]["live"] == 3
-    assert set(report.warnings) <= {"children-untraced", "stack-cut"}
-    assert report.process["stacks_cut"] <= report.process["stacks_walked"] / 1000
+    python = report.processes[0]  # the import also starts helpers
+    assert {handle["type"]: handle["live"] for handle in python["handles"]}["TF_Session"] == 3
+    assert set(report.warnings) <= {"stack-cut"}
+    assert python["stacks_cut"] <= python["stacks_walked"] / 1000

@@ -58,6 +58,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(watch, watch_clear)
 static bool parse(struct watch *watch, char **argv, GError **error)
 {
 	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+	struct caller caller = caller_find();
 	g_autoptr(GPtrArray) texts = quantities_add(quantities, context);
 	const GOptionEntry entries[] = {
 		{ "prometheus", 0, 0, G_OPTION_ARG_FILENAME, &watch->prometheus,
@@ -72,7 +73,8 @@ static bool parse(struct watch *watch, char **argv, GError **error)
 	if (!watch->selector || !quantities_read(quantities, texts, watch, error))
 		return false;
 	watch->folder = g_steal_pointer(&watch->tracing.output) ?: g_strdup(".");
-	return !g_mkdir_with_parents(watch->folder, 0755) ||
+	return g_file_test(watch->folder, G_FILE_TEST_IS_DIR) ||
+	       (!g_mkdir_with_parents(watch->folder, 0755) && !lchown(watch->folder, caller.uid, caller.gid)) ||
 	       fail(error, "cannot make the folder %s (%s): choose another place with -o", watch->folder,
 		    g_strerror(errno));
 }

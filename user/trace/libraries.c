@@ -64,6 +64,10 @@ static void learn(struct libraries *libraries, const struct plan *plan, int64_t 
 	if (probe_set_lacks(libraries->probes, plan))
 		warn(libraries, "probe-failed", true, "%s could not be probed whole: `heapdelta doctor --pid` says why",
 		     plan->module->path);
+	/* The loader may have worked on between the look and its probe. */
+	if (plan->has_loader && !libraries->image->held && libraries->start_ns &&
+	    probe_set_armed_ns(libraries->probes, plan) > libraries->start_ns)
+		__sync_fetch_and_add(&libraries->image->unheld_loads, 1);
 	libraries->has_allocator |= plan->has_allocator;
 	libraries->has_loader |= plan->has_loader;
 	libraries->has_libc |= plan->has_exit;
@@ -101,22 +105,24 @@ static GPtrArray *arm(struct libraries *libraries, const GPtrArray *loaded, GErr
 	return plans;
 }
 
-static bool arm_and_learn(struct libraries *libraries, const GPtrArray *loaded, int64_t loaded_ns, GError **error)
-{
-	GError *failure = NULL;
-	g_autoptr(GPtrArray) plans = arm(libraries, loaded, &failure);
-
-	for (guint i = 0; i < plans->len; i++)
-		learn(libraries, g_ptr_array_index(plans, i), loaded_ns);
-	return record(libraries, failure, error);
-}
-
 bool libraries_inherit(struct libraries *libraries, const struct libraries *parent, GError **error)
 {
+	GError *failure = NULL;
+	g_autoptr(GPtrArray) plans = arm(libraries, parent->mapped, &failure);
+
 	g_ptr_array_extend(libraries->mapped, parent->mapped, NULL, NULL);
 	libraries->seen_alive = parent->seen_alive;
 	libraries->has_allocator = parent->has_allocator;
-	return arm_and_learn(libraries, libraries->mapped, NEVER_LATE, error);
+	for (guint i = 0; i < plans->len; i++) {
+		const struct plan *plan = g_ptr_array_index(plans, i);
+		int twin = probe_set_twin(parent->probes, plan);
+
+		/* The child has its parent's breakpoints, so reading one back would prove nothing. */
+		if (twin >= 0 && libraries->probes != parent->probes)
+			probe_set_arm_twin(libraries->probes, plan, twin, failure ? NULL : &failure);
+		learn(libraries, plan, NEVER_LATE);
+	}
+	return record(libraries, failure, error);
 }
 
 bool libraries_add(struct libraries *libraries, struct module *module, int64_t loaded_ns, GError **error)
@@ -132,7 +138,13 @@ bool libraries_add(struct libraries *libraries, struct module *module, int64_t l
 	}
 	if (module->elf)
 		g_ptr_array_add(loaded, module);
-	return arm_and_learn(libraries, loaded, loaded_ns, error);
+
+	GError *failure = NULL;
+	g_autoptr(GPtrArray) plans = arm(libraries, loaded, &failure);
+
+	if (plans->len)
+		learn(libraries, g_ptr_array_index(plans, 0), loaded_ns);
+	return record(libraries, failure, error);
 }
 
 static GArray *find_code(struct libraries *libraries, int thread, GError **failure)

@@ -126,7 +126,8 @@ static void classify_program(struct module *module)
 
 	module->is_interpreter =
 		elf_file_exports_any(module->elf, python_mains) || elf_file_imports_any(module->elf, python_mains);
-	module->is_sanitized = elf_file_exports_any(module->elf, leak_checkers) || elf_file_imports_any(module->elf, leak_checkers);
+	module->is_sanitized =
+		elf_file_exports_any(module->elf, leak_checkers) || elf_file_imports_any(module->elf, leak_checkers);
 	module->is_go = elf_file_has_section(module->elf, ".go.buildinfo");
 	module->raises_rights = !fstat(module->fd, &file) && file.st_mode & (S_ISUID | S_ISGID);
 }

@@ -98,15 +98,17 @@ static void *carry(void *data)
 
 static struct named_probe define(const char *name, const struct link_request *request, guint index)
 {
-	g_autofree char *line = g_strdup_printf("%c:%s/%s /proc/self/fd/%d:0x%lx\n", request->at_return ? 'r' : 'p', group, name,
-						request->file, g_array_index(request->offsets, uint64_t, index));
+	g_autofree char *line =
+		g_strdup_printf("%c:%s/%s /proc/self/fd/%d:0x%lx\n", request->at_return ? 'r' : 'p', group, name,
+				request->file, g_array_index(request->offsets, uint64_t, index));
 	g_autofree char *id_file = g_strdup_printf("events/%s/%s/id", group, name);
 
 	if (!command(line))
 		return (struct named_probe){ -1, -1 };
 
 	g_autofree char *id = read_in_tracefs(id_file);
-	struct carrying job = { (int)g_ascii_strtoll(id, NULL, 10), request->program,
+	struct carrying job = { (int)g_ascii_strtoll(id, NULL, 10),
+				request->program,
 				{ .word = g_array_index(request->cookies, uint64_t, index) } };
 
 	job.cookie.owner = ANY_OWNER;
@@ -123,8 +125,8 @@ int named_probe_id(const struct link_request *request, guint index)
 	if (fstat(request->file, &file))
 		return -1;
 
-	g_autofree char *name = g_strdup_printf("%c_%lx_%lx_%lx", request->at_return ? 'r' : 'p', file.st_dev, file.st_ino,
-						g_array_index(request->offsets, uint64_t, index));
+	g_autofree char *name = g_strdup_printf("%c_%lx_%lx_%lx", request->at_return ? 'r' : 'p', file.st_dev,
+						file.st_ino, g_array_index(request->offsets, uint64_t, index));
 	const struct named_probe *known = g_hash_table_lookup(probes, name);
 
 	if (known && known->id < 0)

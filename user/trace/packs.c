@@ -106,11 +106,11 @@ const struct pack_function pack_functions[] = {
 	{ "Py_FinalizeEx",   ACTION_END },
 	{ "_dl_debug_state", ACTION_LOADER },
 
-	{ "TF_NewSession",                ACTION_MAKE_HANDLE, { 0 },            "TF_Session" },
-	{ "TF_LoadSessionFromSavedModel", ACTION_MAKE_HANDLE, { 0 },            "TF_Session" },
-	{ "TF_DeleteSession",             ACTION_END_HANDLE,  { .pointer = 1 }, "TF_Session" },
-	{ "TF_NewGraph",                  ACTION_MAKE_HANDLE, { 0 },            "TF_Graph" },
-	{ "TF_DeleteGraph",               ACTION_END_HANDLE,  { .pointer = 1 }, "TF_Graph" },
+	{ "TF_NewSession",                ACTION_MAKE_HANDLE, { 0 },            .handle = "TF_Session" },
+	{ "TF_LoadSessionFromSavedModel", ACTION_MAKE_HANDLE, { 0 },            .handle = "TF_Session" },
+	{ "TF_DeleteSession",             ACTION_END_HANDLE,  { .pointer = 1 }, .handle = "TF_Session" },
+	{ "TF_NewGraph",                  ACTION_MAKE_HANDLE, { 0 },            .handle = "TF_Graph" },
+	{ "TF_DeleteGraph",               ACTION_END_HANDLE,  { .pointer = 1 }, .handle = "TF_Graph" },
 	{ NULL },
 };
 /* clang-format on */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "shared.h"
 
@@ -16,8 +17,8 @@ struct pack_function {
 	const char *name;
 	enum action action;
 	struct signature signature;
+	uint8_t place;	    /* a pack_place */
 	const char *handle; /* its type, for the actions on handles */
-	enum pack_place place;
 };
 
 /* Ends with a row that has no name. */

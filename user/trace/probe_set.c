@@ -1,6 +1,7 @@
 #include "trace/probe_set.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 #include "base/units.h"
 #include "trace/links.h"
@@ -9,7 +10,19 @@ struct armed_plan {
 	guint sites;
 	int64_t time_ns;
 	bool failed;
+	int twin; /* the latest, or -1 */
 };
+
+static void armed_plan_free(void *armed)
+{
+	close_fd(&((struct armed_plan *)armed)->twin);
+	g_free(armed);
+}
+
+static struct armed_plan *armed_of(const struct probe_set *set, const struct plan *plan)
+{
+	return g_hash_table_lookup(set->armed, plan);
+}
 
 struct probe_set *probe_set_create(const struct programs *programs, int pid, int thread, uint32_t owner)
 {
@@ -21,7 +34,7 @@ struct probe_set *probe_set_create(const struct programs *programs, int pid, int
 		.thread = thread,
 		.owner = owner,
 		.links = array_new(sizeof(int), NULL),
-		.armed = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.armed = g_hash_table_new_full(NULL, NULL, NULL, armed_plan_free),
 	};
 	return set;
 }
@@ -31,6 +44,7 @@ void probe_set_clear(struct probe_set *set)
 	links_close(set->links);
 	g_hash_table_remove_all(set->armed);
 	set->thread = set->pid;
+	set->generation++; /* the old links take a moment to go */
 }
 
 void probe_set_destroy(struct probe_set *set)
@@ -100,17 +114,25 @@ static bool attach(struct probe_set *set, const struct plan *plan, int file, gui
 	       fail(error, "cannot probe %s (%s): %s", plan->module->path, g_strerror(cause), remedy(cause));
 }
 
+static bool attach_both(struct probe_set *set, const struct plan *plan, guint first, GError **error)
+{
+	int twin = armed_of(set, plan)->twin;
+
+	return attach(set, plan, plan->module->fd, first, error) && (twin < 0 || attach(set, plan, twin, first, error));
+}
+
 bool probe_set_arm(struct probe_set *set, const struct plan *plan, GError **error)
 {
-	struct armed_plan *armed = g_hash_table_lookup(set->armed, plan);
+	struct armed_plan *armed = armed_of(set, plan);
 	bool is_new = !armed;
 
 	if (is_new) {
 		armed = g_new0(struct armed_plan, 1);
+		armed->twin = -1;
 		g_hash_table_insert(set->armed, (void *)plan, armed);
 	}
 
-	bool attached = attach(set, plan, plan->module->fd, armed->sites, error);
+	bool attached = attach_both(set, plan, armed->sites, error);
 
 	armed->sites = plan->sites->len;
 	armed->failed |= !attached || plan->problem;
@@ -122,22 +144,31 @@ bool probe_set_arm(struct probe_set *set, const struct plan *plan, GError **erro
 
 bool probe_set_arm_twin(struct probe_set *set, const struct plan *plan, int file, GError **error)
 {
+	struct armed_plan *armed = armed_of(set, plan);
+
 	set->generation++;
 
 	bool attached = attach(set, plan, file, 0, error);
 
-	((struct armed_plan *)g_hash_table_lookup(set->armed, plan))->time_ns = now_ns();
+	close_fd(&armed->twin);
+	armed->twin = fcntl(file, F_DUPFD_CLOEXEC, 0);
+	armed->time_ns = now_ns();
 	return attached;
+}
+
+int probe_set_twin(const struct probe_set *set, const struct plan *plan)
+{
+	return armed_of(set, plan) ? armed_of(set, plan)->twin : -1;
 }
 
 int64_t probe_set_armed_ns(const struct probe_set *set, const struct plan *plan)
 {
-	return ((struct armed_plan *)g_hash_table_lookup(set->armed, plan))->time_ns;
+	return armed_of(set, plan)->time_ns;
 }
 
 bool probe_set_lacks(const struct probe_set *set, const struct plan *plan)
 {
-	return ((struct armed_plan *)g_hash_table_lookup(set->armed, plan))->failed;
+	return armed_of(set, plan)->failed;
 }
 
 const struct site *probe_set_sample(const struct probe_set *set, const struct plan *plan)
@@ -160,8 +191,8 @@ bool probe_set_follow(struct probe_set *set, int thread, GError **error)
 	for (const GList *item = plans; item && armed; item = item->next) {
 		const struct plan *plan = item->data;
 
-		armed = attach(set, plan, plan->module->fd, 0, error);
-		((struct armed_plan *)g_hash_table_lookup(set->armed, plan))->sites = plan->sites->len;
+		armed = attach_both(set, plan, 0, error);
+		armed_of(set, plan)->sites = plan->sites->len;
 	}
 	links_close(old);
 	return armed;

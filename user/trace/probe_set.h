@@ -28,6 +28,9 @@ bool probe_set_arm(struct probe_set *set, const struct plan *plan, GError **erro
 /* Arms all of them in another file with the same identity, such as a snapshot's. */
 bool probe_set_arm_twin(struct probe_set *set, const struct plan *plan, int file, GError **error);
 
+/* That file, or -1. */
+int probe_set_twin(const struct probe_set *set, const struct plan *plan);
+
 /* When the plan's first sites were in place. */
 int64_t probe_set_armed_ns(const struct probe_set *set, const struct plan *plan);
 

@@ -115,7 +115,8 @@ static void end_counted_image(struct tracee *tracee)
 		     "a function jumped through a pointer and was not seen to return, so a marker, a handle or a block "
 		     "may be missing: --mark-on needs no return");
 	if (image->held && tracee->executable->is_sanitized)
-		warn(tracee, "ptrace-conflict", false, "its LeakSanitizer, if that is on, cannot work under ptrace: add --no-ptrace");
+		warn(tracee, "ptrace-conflict", false,
+		     "its LeakSanitizer, if that is on, cannot work under ptrace: add --no-ptrace");
 	warn_of_unseen_heap(tracee);
 }
 
