@@ -36,7 +36,7 @@ def test_every_byte_agrees_in_every_interval(tracer, build, mode, seed):
             assert interval["peak_bytes"] == expected["peak"]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", [pytest.param(SEEDS[0], marks=pytest.mark.kernel), *SEEDS[1:]])
 def test_markers_that_race_with_calls_lose_nothing(tracer, build, seed):
     model, report = run(tracer, build, "racing", seed)
     totals = {name: sum(interval["sites"][name][0] for interval in model) for name in model[0]["sites"]}

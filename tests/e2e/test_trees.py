@@ -1,5 +1,6 @@
 """Descendants, under run and under attach."""
 
+import contextlib
 import json
 import os
 import signal
@@ -47,7 +48,9 @@ def kernel_entries(pid):
     """How many entries each of a tracer's hash maps has."""
     counts = {}
     for info in Path(f"/proc/{pid}/fdinfo").iterdir():
-        fields = dict(line.split(":\t", 1) for line in info.read_text().splitlines() if ":\t" in line)
+        fields = {}
+        with contextlib.suppress(FileNotFoundError):  # one that has just been closed
+            fields = dict(line.split(":\t", 1) for line in info.read_text().splitlines() if ":\t" in line)
         if fields.get("map_type") == "1":
             show, dump = (
                 json.loads(subprocess.check_output(["/usr/sbin/bpftool", "-j", "map", verb, "id", fields["map_id"]]))
@@ -106,6 +109,15 @@ def test_daemon_outlives_the_command_and_is_let_go(tracer, tree):
     assert (report.complete, report.process_deltas, report.process["outlived_tracing"]) == (True, [0, 200], True)
     assert "TracerPid:\t0\n" in Path(f"/proc/{report.process['pid']}/status").read_text()
     step(running)
+
+
+def test_killed_tracer_leaves_the_tree_running(tracer, tree):
+    running = tracer.run_paused(tree, "many", 300)
+    running.stdin.write("..")
+    running.stdin.flush()
+    wait_until(lambda: counted(tracer.capture) > 2)
+    running.kill()
+    assert running.communicate()[0] == "paused\n"
 
 
 def test_duration_lets_go_of_the_tree(tracer, tree):

@@ -108,8 +108,10 @@ static void end_counted_image(struct tracee *tracee)
 
 	if (image->counting || !collector_has_end(tracee->tracer->collector, image))
 		place_marker(tracee, SOURCE_END, NULL);
-	if (!image->fate && libraries_are_stale(tracee->libraries))
-		libraries_look(tracee->libraries, tracee->thread, NULL); /* for its warnings */
+	/* For the warnings. Tracing may have stopped while the loader was at work. */
+	if (!image->fate && !is_bystander(tracee) &&
+	    (libraries_are_stale(tracee->libraries) || !tracee->libraries->has_allocator))
+		libraries_look(tracee->libraries, tracee->thread, NULL);
 	if (image->departures)
 		warn(tracee, "return-unseen", true,
 		     "a function jumped through a pointer and was not seen to return, so a marker, a handle or a block "
