@@ -5,7 +5,7 @@
 static void assert_named(const char *symbol, const char *whole, const char *brief)
 {
 	g_autofree char *name = function_name(symbol);
-	g_autofree char *shortened = frame_name(&(struct frame){ .function = name });
+	g_autofree char *shortened = frame_name(&(struct frame){ .function = name, .module = "shop" });
 
 	assert_string_equal(name, whole);
 	assert_string_equal(shortened, brief);
