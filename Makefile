@@ -11,11 +11,12 @@ CFLAGS ?= -O2 -g
 
 PACKAGES := glib-2.0 libbpf libelf libdw sqlite3 jansson
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror
-USER_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iuser -Iuser/binary/$(ARCH) -Ibpf -Ibpf/$(ARCH) -isystem $(BUILD) \
+USER_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iuser -Iuser/binary/$(ARCH) -Ibpf -Ibpf/$(ARCH) -Ifilter -isystem $(BUILD) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 BPF_FLAGS = -target bpf -mcpu=v3 -D__$(ARCH)__ $(WARNINGS) -Ibpf -Ibpf/$(ARCH) -Ivmlinux/$(ARCH) \
 	-idirafter /usr/include/$(ARCH)-linux-gnu
-LIBS = $(shell pkg-config --libs $(PACKAGES)) -lZydis -liberty
+FILTER_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -fPIC -fvisibility=hidden -fno-builtin -fno-stack-protector -fno-plt
+LIBS = $(shell pkg-config --libs $(PACKAGES)) -lZydis -liberty -lm
 
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 USER_SOURCES := $(wildcard user/*/*.c user/*/$(ARCH)/*.c)
@@ -23,7 +24,7 @@ UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
-C_FILES = $(shell find bpf examples include scripts tests user -name '*.[ch]' -o -name '*.cc')
+C_FILES = $(shell find bpf examples filter include scripts tests user -name '*.[ch]' -o -name '*.cc')
 SHELL_FILES := .ci/run scripts/demo scripts/guest scripts/setup scripts/test scripts/test-kernels
 
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env CI=$(CI) HEAPDELTA=$(BUILD)/heapdelta TENSORFLOW=$(TENSORFLOW) \
@@ -47,6 +48,14 @@ $(BUILD)/skeleton.h: $(BPF_OBJECTS)
 	$(BPFTOOL) gen skeleton $(BUILD)/bpf/heapdelta.o name skeleton > $@
 
 $(BUILD)/user/trace/programs.o: $(BUILD)/skeleton.h
+
+# It runs inside other people's programs, so it takes none of CFLAGS, and is tied to no libc.
+$(BUILD)/filter.so: $(wildcard filter/*)
+	@mkdir -p $(@D)
+	$(CC) -O2 $(FILTER_FLAGS) -shared -nostdlib -Wl,-z,now $(filter %.c,$^) -o $@
+
+$(BUILD)/user/target/preload.o: $(BUILD)/filter.so
+$(BUILD)/user/target/preload.o: private USER_FLAGS += -Wa,-I$(BUILD)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
@@ -85,6 +94,7 @@ bench-tensorflow: all $(BUILD)/savedmodel_loop
 
 # The fixtures leak and fault on purpose, so they are spared the checks that would say so.
 tidy/bpf/%: TIDY_FLAGS = -- $(BPF_FLAGS)
+tidy/filter/%: TIDY_FLAGS = -- $(FILTER_FLAGS)
 tidy/user/% tidy/tests/unit/%: TIDY_FLAGS = -- $(USER_FLAGS)
 tidy/examples/% tidy/scripts/% tidy/tests/fixtures/% tidy/tests/tensorflow/%: TIDY_FLAGS = \
 	--checks=-clang-analyzer-*,-bugprone-signal-handler,-bugprone-exception-escape,-bugprone-suspicious-string-compare \

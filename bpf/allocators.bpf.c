@@ -45,7 +45,7 @@ int heap_enter(struct thread *t)
 	call->old_address = signature->pointer ? argument(t, signature->pointer) : 0;
 	/* Before realloc returns, another thread may already own the old address. */
 	if (call->old_address)
-		ledger_take(t->image, call->old_address, &call->old);
+		blocks_take(t->image, call->old_address, &call->old);
 	return 0;
 }
 
@@ -66,7 +66,7 @@ int heap_return(struct thread *t, __u64 result)
 
 	struct call *call = &t->next;
 	const struct block *old = call->old.birth ? &call->old : NULL;
-	struct block block = { .size = call->size, .stack = call->stack };
+	struct block block = { .size = call->size, .stack = call->stack, .weight = call->weight };
 	__u64 address = result;
 
 	if (call->out)
@@ -90,7 +90,7 @@ int heap_return(struct thread *t, __u64 result)
 /* Forgets the block before free runs: once it returns, another thread may already own the address. */
 int heap_free(struct thread *t)
 {
-	struct block block;
+	struct block block = { 0 };
 
 	if (!t)
 		return 0;
@@ -100,7 +100,7 @@ int heap_free(struct thread *t)
 
 	if (!address)
 		return 0;
-	if (ledger_take(t->image, address, &block))
+	if (blocks_take(t->image, address, &block))
 		return ledger_exchange(t->image, &block, NULL);
 	/* Freed by realloc itself, or by a program that jumped out of realloc. */
 	if (t->pending && call->old.birth && call->old_address == address) {
@@ -108,4 +108,34 @@ int heap_free(struct thread *t)
 		call->old.birth = 0;
 	}
 	return 0;
+}
+
+int sample_moving(struct thread *t)
+{
+	if (!t)
+		return 0;
+	t->moving_address = argument(t, 1);
+	t->moving.birth = 0;
+	return blocks_take(t->image, t->moving_address, &t->moving);
+}
+
+/* The filter reports a call once it is over: the block, the bytes and blocks that it stands for, and the old block. */
+int sample_taken(struct thread *t, __u64 stack, __u32 muted)
+{
+	if (!t)
+		return 0;
+
+	struct call *call = &t->next;
+
+	__builtin_memset(call, 0, sizeof(*call));
+	call->stack = stack;
+	call->muted = muted;
+	call->size = argument(t, 2);
+	call->weight = argument(t, 3);
+	call->old_address = argument(t, 4);
+	if (call->old_address && call->old_address == t->moving_address) {
+		call->old = t->moving;
+		t->moving_address = 0;
+	}
+	return heap_return(t, argument(t, 1));
 }

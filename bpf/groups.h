@@ -13,6 +13,8 @@ int heap_enter(struct thread *t);
 int heap_return(struct thread *t, __u64 result);
 int heap_abandon(struct thread *t);
 int heap_free(struct thread *t);
+int sample_moving(struct thread *t);
+int sample_taken(struct thread *t, __u64 stack, __u32 muted);
 
 /* mappings.bpf.c */
 int mapping_enter(struct thread *t, __u32 old_is_anonymous /* an answer */);

@@ -1,21 +1,11 @@
 /* The ledger of the heap: the live blocks, and the changes that user space has yet to harvest. */
 #pragma once
 
-#include "thread.h"
+#include "blocks.h"
 
-#define MAX_RETRIES 4
 #define MAX_PEAK_RACES 1024
 
-/* User space sets the sizes. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1);
-	__type(key, struct block_key);
-	__type(value, struct block);
-} blocks SEC(".maps");
-
-/* User space empties one side while the programs write to the other. */
+/* User space sets the sizes, and empties one side while the programs write to the other. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -30,19 +20,6 @@ struct {
 	__type(key, __u32);
 	__type(value, struct writers);
 } writers SEC(".maps");
-
-/* The kernel refills its cache of entries from an interrupt, and a bucket's lock can time out: both pass. */
-static __always_inline long insert(void *map, const void *key, const void *value)
-{
-	long error = 0;
-
-	for (int i = 0; i < MAX_RETRIES; i++) {
-		error = (int)bpf_map_update_elem(map, key, value, BPF_NOEXIST);
-		if (!error || error == -EEXIST || error == -E2BIG)
-			break;
-	}
-	return error;
-}
 
 struct peak_race {
 	__u64 *peak;
@@ -125,12 +102,14 @@ __noinline int ledger_exchange(__u32 image_id, const struct block *dead, struct 
 	if (dead) {
 		key.stack = dead->stack;
 		key.birth = dead->birth;
-		ledger_record(&key, side, -dead->size, -1, 0);
+		key.sampled = dead->weight != 0;
+		ledger_record(&key, side, -dead->size, -(__s64)(dead->weight ?: 1), 0);
 	}
 	if (born) {
 		key.stack = born->stack;
 		key.birth = born->birth = now.epoch;
-		ledger_record(&key, side, born->size, 1, now.live);
+		key.sampled = born->weight != 0;
+		ledger_record(&key, side, born->size, born->weight ?: 1, now.live);
 	}
 	__sync_fetch_and_add(&busy->count[held], -1);
 	if (both)
@@ -138,37 +117,18 @@ __noinline int ledger_exchange(__u32 image_id, const struct block *dead, struct 
 	return 0;
 }
 
-/* Takes a block out of the table, and leaves it counted as live. */
-static __always_inline bool ledger_take(__u32 image_id, __u64 address, struct block *taken)
-{
-	struct block_key key = { address, image_id };
-	struct block *block = bpf_map_lookup_elem(&blocks, &key);
-
-	if (!block)
-		return false;
-	*taken = *block;
-	if (bpf_map_delete_elem(&blocks, &key))
-		count(image_id, COUNT_NO_MEMORY);
-	return true;
-}
-
 /* Puts a block that is counted as live into the table. */
 __noinline int ledger_put(__u32 image_id, __u64 address, const struct block *block)
 {
-	struct block_key key = { address, image_id };
-	struct block stale;
+	struct block stale = { 0 };
 
-	if (!block)
-		return 0;
-
-	struct block copy = *block;
-	long error = insert(&blocks, &key, &copy);
-
-	if (error == -EEXIST && ledger_take(image_id, address, &stale)) {
+	if (blocks_take(image_id, address, &stale)) {
 		count(image_id, COUNT_MISSED_FREE);
 		ledger_exchange(image_id, &stale, NULL);
-		error = insert(&blocks, &key, &copy);
 	}
+
+	int error = blocks_put(image_id, address, block);
+
 	if (!error)
 		return 0;
 	if (error == -E2BIG)

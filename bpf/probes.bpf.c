@@ -21,12 +21,36 @@ static __always_inline bool is_owner(const struct thread *t, union cookie cookie
 	return cookie.owner == t->owner || cookie.owner == ANY_OWNER;
 }
 
+static __always_inline void enter_filter_site(struct thread *t)
+{
+	const struct image *image = image_by_id(t->image);
+
+	if (!image || image->unfiltered)
+		return;
+	if (t->hit.probe.action == ACTION_SAMPLE_FREED) {
+		heap_free(t);
+	} else if (t->hit.probe.action == ACTION_SAMPLE_MOVING) {
+		sample_moving(t);
+	} else if (!argument(t, 1)) { /* no new block */
+		sample_taken(t, 0, false);
+	} else if (!call_is_nested(t)) {
+		sample_taken(t, name_stack(t), false);
+	} else if (innermost_call(t)->action == ACTION_SETENV) {
+		sample_taken(t, 0, true);
+	}
+}
+
 /* Returns the stack of a call that makes a handle, and otherwise 0. */
 static __always_inline __u64 enter_function(struct thread *t)
 {
 	switch (t->hit.probe.action) {
 	case ACTION_FREE:
 		heap_free(t);
+		break;
+	case ACTION_SAMPLED:
+	case ACTION_SAMPLE_MOVING:
+	case ACTION_SAMPLE_FREED:
+		enter_filter_site(t);
 		break;
 	case ACTION_FREE_ALL:
 		count(t->image, COUNT_FREE_ALL);

@@ -24,6 +24,9 @@ enum action {
 	ACTION_FREE,
 	ACTION_FREE_ALL, /* ends blocks that it does not name */
 	ACTION_INTERNAL, /* an allocator gets memory for itself */
+	ACTION_SAMPLED,	 /* the filter's sites */
+	ACTION_SAMPLE_MOVING,
+	ACTION_SAMPLE_FREED,
 	ACTION_MMAP,
 	ACTION_MUNMAP,
 	ACTION_MREMAP,
@@ -131,6 +134,7 @@ struct image {
 	__u32 anchor; /* the thread that the links follow; 0 once it has exited */
 	__u32 lender; /* after vfork, the image whose memory it runs in, and which counts its calls */
 	__u32 fate;
+	__u32 unfiltered; /* the allocator behind the filter is probed itself, so the filter's sites are ignored */
 	__u32 loader_calls;
 	__u32 libraries;  /* how many of the loader's list have been reported */
 	__u32 unreported; /* one could not be, and user space has not looked since */
@@ -174,13 +178,28 @@ struct block_key {
 struct block {
 	__u64 size;
 	__u64 stack;
-	__u64 birth; /* an epoch; never 0 */
+	__u32 birth;  /* an epoch; never 0 */
+	__u32 weight; /* how many blocks a sampled one stands for, and then `size` is theirs; 0 if it is exact */
+};
+
+#define BUCKET_SLOTS 8
+#define SLOT_IMAGE_BITS 20
+
+struct slot_value {
+	__u64 stack;
+	__u32 size, birth;
+};
+
+/* A key is an address above the low bits of an image's id, or 0 for a free slot. */
+struct bucket {
+	__u64 keys[BUCKET_SLOTS];
+	struct slot_value slots[BUCKET_SLOTS];
 };
 
 /* What one stack's blocks, born in one epoch, did in that epoch or a later one. */
 struct change_key {
 	__u64 stack;
-	__u64 image;
+	__u32 image, sampled;
 	__u32 epoch;
 	__u32 birth;
 };
@@ -225,6 +244,8 @@ struct control {
 	__u64 lost_processes; /* with no parent's image to count them in */
 	__u32 following;
 	__u32 tracer_pid;
+	__u32 filter;	   /* the module whose frames are left out of stacks, or 0 */
+	__u32 has_spilled; /* the hash map of blocks has been used */
 	struct name_filter names;
 	__u8 is_allocator[MAX_MODULES]; /* by id, from FIRST_MODULE: all that it maps is its own */
 };

@@ -21,7 +21,7 @@ struct call {
 	__u64 size, out;
 	__u64 old_address, old_size;
 	struct block old; /* what realloc took out of the ledger; its birth is 0 if nothing */
-	__u32 probe;
+	__u32 probe, weight;
 	__u8 action;
 	__u8 muted; /* made on behalf of a marker */
 	__u8 counted, keeps_old;
@@ -57,6 +57,7 @@ struct walk {
 	union cfi_rule rule;
 	__u64 window_start, window_size;
 	__u32 depth, new_frames;
+	__u32 skipped_module;
 	__u8 end, interrupted, passed_signal, passed_watch;
 	struct vma vma;
 	__u64 file_offset, program_headers, segments, link_map;
@@ -74,6 +75,8 @@ struct thread {
 	struct call calls[MAX_CALLS];
 	struct call next;	   /* being entered, or just returned */
 	struct call_site departed; /* a call whose return no probe will see */
+	struct block moving;	   /* the sampled block that realloc is working on */
+	__u64 moving_address;
 	struct hit hit;
 	struct walk walk;
 	struct stack_event trace;

@@ -155,13 +155,13 @@ static long walk_frame(__u32 index, struct thread_ref *ref)
 	struct thread *t = ref->thread;
 	struct walk *w = &t->walk;
 
-	if (!w->watch.slot && !w->interrupted && take_plain_frames(t) == PLAIN_RUN)
+	if (!w->watch.slot && !w->interrupted && (w->depth || !w->skipped_module) && take_plain_frames(t) == PLAIN_RUN)
 		return 0;
 	if (!take_cached_rule(w) && !derive_rule(t)) {
 		w->end = WALK_CUT;
 		return 1;
 	}
-	if (!w->depth)
+	if (!index && !w->depth)
 		w->first.return_address = w->pc;
 	if (w->slot == w->watch.slot && w->pc == w->watch.return_address) {
 		w->passed_watch = true;
@@ -176,7 +176,8 @@ static long walk_frame(__u32 index, struct thread_ref *ref)
 	if (depth >= MAX_FRAMES)
 		return 1;
 	t->trace.frames[depth] = w->frame;
-	w->depth = depth + 1;
+	if (depth || !w->skipped_module || w->frame >> FRAME_ADDRESS_BITS != w->skipped_module)
+		w->depth = depth + 1;
 	if (w->rule.base[CFI_COLUMN_RA] == CFI_UNDEFINED)
 		w->end = WALK_COMPLETE;
 	else
@@ -188,8 +189,9 @@ static long walk_frame(__u32 index, struct thread_ref *ref)
 __noinline int walk_stack(struct thread *t, __u64 watch_slot, __u64 watch_address)
 {
 	struct image *image = t ? image_by_id(t->image) : NULL;
+	const struct control *state = array_at(&control, 0);
 
-	if (!image)
+	if (!image || !state)
 		return WALK_CUT;
 
 	struct walk *w = &t->walk;
@@ -197,6 +199,7 @@ __noinline int walk_stack(struct thread *t, __u64 watch_slot, __u64 watch_addres
 
 	w->watch = (struct call_site){ watch_slot, watch_address };
 	w->salt = stack_push(stack_push(0, image->id), image->loads);
+	w->skipped_module = state->filter;
 	w->end = WALK_GOING;
 	w->depth = w->window_size = w->bx_slot = 0;
 	w->interrupted = w->passed_signal = w->passed_watch = false;

@@ -53,3 +53,15 @@ def test_attach_accuses_neither_an_older_handle_nor_the_one_in_use(tracer, build
     assert counts(capture.report().handles["TF_Graph"]) == [5, 4, 1, 0]
     assert "never reached" not in capture.stderr
     assert "1 TF_Graph, perhaps still in use" in capture.stderr
+
+
+def test_no_heap_counts_handles_and_markers_alone(tracer, build):
+    library = build("handle_library.cc", "-shared", "-fPIC")
+    capture = tracer.run(build("handles.cc"), "forgetful", library, options=["--no-heap"])
+    report = capture.scenario()
+    assert counts(report.handles["TF_Session"]) == [8, 4, 4, 0]
+    assert (report.data["heap"], report.window["sites"], report.warnings) == (False, [], {})
+    assert report.process["stacks_walked"] < 20
+    assert "4 TF_Sessions never reached TF_DeleteSession" in capture.text("--rounds", "env")
+    assert "no bytes were counted" in capture.stderr
+    assert "kept" not in capture.stderr

@@ -62,3 +62,9 @@ def test_signals_at_any_instruction_lose_nothing(tracer, build):
 
 def test_end_comes_before_exit_handlers(tracer, build):
     assert tracer.run(build("heap.c"), "freed_at_exit").report().window["kept_bytes"] == 444
+
+
+def test_table_holds_as_many_blocks_as_it_is_asked_to_for_one_process_after_another(tracer, build):
+    """At this size about half of the blocks spill from the array of buckets to the hash map."""
+    command = f"for n in 1 2 3; do {build('heap.c')} crowd 70000; done"
+    assert tracer.run("sh", "-c", command, options=["--max-blocks", 70_100]).scenario().process_deltas == [350_000] * 3

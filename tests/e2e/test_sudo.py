@@ -94,3 +94,12 @@ def test_another_user_places_no_marker(tracer, build, home):
 
 def test_duration_with_the_sudo_option_keeps_the_status(home):
     assert as_nobody(home, "./heapdelta run --sudo --duration 1ms -o c.db -- sh -c 'sleep .3; exit 9'").returncode == 9
+
+
+@pytest.mark.parametrize("start", ["sudo ./heapdelta run", "./heapdelta run --sudo"])
+def test_sampling(home, start):
+    assert as_nobody(home, f"{start} --sample 1 -o c.db -- bin/fixture freed_later").returncode == 0
+    assert (Capture(home / "c.db").scenario().deltas, Capture(home / "c.db").scenario().warnings) == (
+        [1030, 0, -1000],
+        {},
+    )

@@ -62,6 +62,15 @@ def test_mark_after_needs_no_help_from_the_program(tracer):
     assert_sessions_blamed(capture.text(), 10)
 
 
+def test_sampling_estimates_the_forgotten_sessions(tracer):
+    environment = {**os.environ, "HEAPDELTA_SEED": "1"}
+    capture = tracer.run(*LOOP, "forget-session", 60, 1, options=["--sample", "128k"], env=environment)
+    report = capture.report("--from", "#11", "--to", "#61", "--top", 1)
+    assert (report.complete, report.handles["TF_Session"]["live"]) == (True, 50)
+    assert abs(report.window["delta_bytes"] - 50 * 705_490) < 2 * report.window["error_bytes"] < 12_000_000
+    assert re.search(r"The mean delta of 60 rounds .* is [\d,]+ \+/- [\d,]+ bytes", capture.stderr)
+
+
 def test_forgotten_graphs(tracer):
     text = tracer.run(*LOOP, "forget-graph", 5, 1).text()
     assert bytes_per_round(text) == 185_008
@@ -100,5 +109,7 @@ def test_python_loads_the_library_late(tracer):
     report = tracer.run(TENSORFLOW / "bin" / "python", "-c", script).report("--top", 1)
     python = report.processes[0]  # the import also starts helpers
     assert {handle["type"]: handle["live"] for handle in python["handles"]}["TF_Session"] == 3
-    assert set(report.warnings) <= {"stack-cut"}
+    assert set(report.warnings) - {"stack-cut"} == {"costly"}
+    assert "--sample 128k" in report.warnings["costly"]["message"]
+    assert tracer.capture.stat().st_size < 50_000_000
     assert python["stacks_cut"] <= python["stacks_walked"] / 1000

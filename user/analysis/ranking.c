@@ -17,7 +17,8 @@ GArray *standings_measure(const GPtrArray *windows)
 		const struct window *window = g_ptr_array_index(windows, i);
 		struct standing standing = { window, rounds_find(window) };
 
-		standing.growth = growth_find(window, standing.rounds);
+		/* A small leak is sampled in only some rounds. */
+		standing.growth = window->process->is_sampled ? NULL : growth_find(window, standing.rounds);
 		standing.whole = span_measure(window, window->from, window->to);
 		g_array_append_val(standings, standing);
 	}
@@ -34,7 +35,7 @@ static bool looks_like_the_subject(const struct standing *standing)
 {
 	const struct window *window = standing->window;
 
-	return !window->capture->whole_system &&
+	return !window->capture->method.whole_system &&
 	       (rounds_count(standing->rounds) >= STEADY_ROUNDS || window->process->handle_changes->len);
 }
 

@@ -1,5 +1,9 @@
 #include "analysis/span.h"
 
+#include <math.h>
+
+#define Z_95 1.96
+
 static struct figures *figures_for(GHashTable *sites, const struct window *window, const struct change *change)
 {
 	uint64_t id = site_id(change);
@@ -19,6 +23,8 @@ static void figures_add(struct figures *sum, const struct figures *more)
 	sum->delta_blocks += more->delta_blocks;
 	sum->kept_bytes += more->kept_bytes;
 	sum->kept_blocks += more->kept_blocks;
+	sum->delta_sampled += more->delta_sampled;
+	sum->kept_sampled += more->kept_sampled;
 }
 
 static int by_figures(const struct figures *a, const struct figures *b)
@@ -48,15 +54,21 @@ static void find_sites(struct span *span, const struct window *window)
 	for (guint interval = span->from; interval < span->to; interval++) {
 		for (const GSList *item = window->happened[interval]; item; item = item->next) {
 			const struct change *change = item->data;
+			/* Blocks that outlast the span, and older ones that die in it, are sampled independently. */
+			int64_t sampled = change->birth < span->from ? -change->bytes : change->bytes;
 
 			figures_add(figures_for(sites, window, change),
-				    &(struct figures){ .delta_bytes = change->bytes, .delta_blocks = change->blocks });
+				    &(struct figures){ .delta_bytes = change->bytes,
+						       .delta_blocks = change->blocks,
+						       .delta_sampled = change->sampled ? sampled : 0 });
 		}
 		for (const GSList *item = window->born[interval]; item; item = item->next) {
 			const struct change *change = item->data;
 
 			figures_add(figures_for(sites, window, change),
-				    &(struct figures){ .kept_bytes = change->bytes, .kept_blocks = change->blocks });
+				    &(struct figures){ .kept_bytes = change->bytes,
+						       .kept_blocks = change->blocks,
+						       .kept_sampled = change->sampled ? change->bytes : 0 });
 		}
 	}
 	g_hash_table_iter_init(&each, sites);
@@ -128,4 +140,19 @@ void span_destroy(struct span *span)
 	g_ptr_array_unref(span->sites);
 	g_ptr_array_unref(span->groups);
 	g_free(span);
+}
+
+/* The number of points is Poisson. This is the longer arm of its score interval, which holds for few points too. */
+int64_t span_error(const struct window *window, int64_t sampled_bytes)
+{
+	double rate = (double)window->capture->method.sample_bytes;
+
+	if (!window->process->is_sampled || rate <= 0 || !(window->selection->families & 1u << FAMILY_HEAP))
+		return 0;
+	return llround(rate * Z_95 * (Z_95 / 2 + sqrt(fabs((double)sampled_bytes) / rate + Z_95 * Z_95 / 4)));
+}
+
+int64_t part_error(const struct window *window, const struct figures *figures, int64_t sampled_bytes)
+{
+	return figures->delta_sampled || figures->kept_sampled ? span_error(window, sampled_bytes) : 0;
 }

@@ -6,6 +6,7 @@
 
 struct figures {
 	int64_t delta_bytes, delta_blocks, kept_bytes, kept_blocks;
+	int64_t delta_sampled, kept_sampled; /* the estimated bytes, of either sign, that each rests on */
 };
 
 struct span_site {
@@ -32,6 +33,12 @@ struct span {
 struct span *span_measure(const struct window *window, guint from, guint to);
 void span_destroy(struct span *span);
 DESTROYED_BY(span, span_destroy)
+
+/* The half-width of the 95 % interval of a span's figure, which may also lack blocks that were never sampled. */
+int64_t span_error(const struct window *window, int64_t sampled_bytes);
+
+/* The same for a site or a group. It is 0 where all that was seen of it is exact. */
+int64_t part_error(const struct window *window, const struct figures *figures, int64_t sampled_bytes);
 
 static inline uint64_t site_id(const struct change *change)
 {

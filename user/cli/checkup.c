@@ -44,7 +44,8 @@ static bool check_allocators(const struct module *executable, const GPtrArray *m
 	g_autofree struct probe *probes = g_new0(struct probe, MAX_PROBES);
 	g_autofree struct control *control = g_new0(struct control, 1);
 	g_autoptr(GArray) no_marks = marks_parse(NULL, NULL, NULL);
-	struct planner *planner = planner_create(probes, control, no_marks, !seccomp_sees_return_probes());
+	struct planner *planner =
+		planner_create(probes, control, (struct planning){ no_marks, !seccomp_sees_return_probes() });
 	g_autoptr(GPtrArray) plans = planner_plan(planner, mapped);
 	bool found = false, whole = true;
 

@@ -16,6 +16,10 @@ struct selector *narrowing_parse(struct tracing *tracing, GOptionContext *contex
 	g_option_context_add_main_entries(context, entries, NULL);
 	if (!tracing_parse(tracing, context, argv, error))
 		return NULL;
+	if (tracing->options.library && tracing->options.without_heap) {
+		set_error(error, "--lib names an allocator, and --no-heap probes none: leave one of them out");
+		return NULL;
+	}
 	if (tracing->operands[0]) {
 		set_error(error, "%s takes no '%s': narrow it with --comm, --cgroup or --lib", argv[0],
 			  tracing->operands[0]);

@@ -2,9 +2,17 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/supervisor.h"
+#include "target/preload.h"
 #include "target/raise.h"
+
+static const struct quantity quantities[] = {
+	{ "sample", parse_size, NULL, "1", "1G", "Count about one small block for each BYTES, and every larger one",
+	  "BYTES", offsetof(struct tracing, sample_bytes) },
+	{ NULL },
+};
 
 static int conclude(struct run *run)
 {
@@ -45,12 +53,24 @@ static int trace(struct run *run)
 	return conclude(run);
 }
 
+static bool prepare_sampling(struct tracing *tracing, GError **error)
+{
+	if (!tracing->sample_bytes)
+		return true;
+	if (tracing->options.without_heap)
+		return fail(error,
+			    "--sample is a way to count the heap, and --no-heap counts none: leave one of them out");
+	tracing->options.filter = preload_install(tracing->sample_bytes, error);
+	return tracing->options.filter;
+}
+
 int command_run(char **argv)
 {
 	g_autoptr(GOptionContext) context = g_option_context_new("-- COMMAND...");
 	g_auto(tracing) tracing = { 0 };
 	g_autoptr(GError) error = NULL;
 	g_autofree char *handover = NULL;
+	g_autoptr(GPtrArray) texts = quantities_add(quantities, context);
 	struct caller caller = caller_find();
 	struct run run = { .tracing = &tracing, .front = -1 };
 	const GOptionEntry entries[] = {
@@ -62,19 +82,21 @@ int command_run(char **argv)
 
 	g_option_context_add_main_entries(context, entries, NULL);
 	g_option_context_set_strict_posix(context, true); /* the command's options are its own */
-	if (!tracing_parse(&tracing, context, argv, &error))
+	if (!tracing_parse(&tracing, context, argv, &error) || !quantities_read(quantities, texts, &tracing, &error))
 		return error_report(error);
 	if (!tracing.operands[0]) {
 		say("run needs a command: heapdelta run [OPTION...] -- COMMAND...");
 		return STATUS_FAILED;
 	}
 	if (!handover) {
-		if (!command_fork(tracing.operands, &caller, &run.command, &error))
+		if (!prepare_sampling(&tracing, &error) ||
+		    !command_fork(tracing.operands, &caller, tracing.options.filter, &run.command, &error))
 			return error_report(error);
 		return tracing.sudo ? raise_tracer(argv, &run.command) : trace(&run);
 	}
 	if (!raise_take_over(handover, &run.command, &run.front, &error))
 		return error_report(error);
+	tracing.options.filter = g_strdup(run.command.filter);
 
 	int status = trace(&run);
 

@@ -38,6 +38,8 @@ bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv
 		  "[FILE:]SYMBOL" },
 		{ "mark-after", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &after, "Place a marker as this function returns",
 		  "[FILE:]SYMBOL" },
+		{ "no-heap", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_heap,
+		  "Trace handles and markers alone, at next to no cost" },
 		{ "no-return-probes", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_return_probes,
 		  "See returns at ret instructions: slower, and safe in any program" },
 		{ NULL },
@@ -65,6 +67,7 @@ void tracing_clear(struct tracing *tracing)
 	g_clear_pointer(&tracing->operands, g_strfreev);
 	g_clear_pointer(&tracing->output, g_free);
 	g_clear_pointer(&tracing->options.library, g_free);
+	g_clear_pointer(&tracing->options.filter, g_free);
 	view_options_clear(&tracing->view);
 }
 
@@ -97,6 +100,7 @@ bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError 
 	if (plain)
 		tracing->output = g_strdup_printf("heapdelta-%s-%d.db", plain, pid);
 	/* Rights first: their lack is often why the capture cannot be written either. */
+	tracing->options.limits.few_blocks = tracing->sample_bytes || tracing->options.without_heap;
 	tracing->tracer = tracer_create(&tracing->options, error);
 	if (!tracing->tracer)
 		return false;
@@ -109,12 +113,13 @@ bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError 
 
 bool tracing_begin(struct tracing *tracing, GError **error)
 {
+	struct method method = { tracing->options.scope == SCOPE_SYSTEM, tracing->options.without_heap,
+				 tracing->sample_bytes };
 	int64_t now = now_ns();
 
 	tracing->deadline_ns = tracing->duration_ns ? now + tracing->duration_ns : 0;
 	tracing->next_marker_ns = tracing->period_ns ? now + tracing->period_ns : 0;
-	tracing->begun = recorder_publish(tracing->tracer->recorder, tracing->writer,
-					  tracing->options.scope == SCOPE_SYSTEM, error);
+	tracing->begun = recorder_publish(tracing->tracer->recorder, tracing->writer, &method, error);
 	return tracing->begun;
 }
 

@@ -10,7 +10,7 @@ typedef struct tracing {
 	struct view_options view;
 	char *output;
 	struct tracer_options options;
-	int64_t duration_ns, period_ns;
+	int64_t duration_ns, period_ns, sample_bytes;
 	gboolean sudo; /* and this process is not root */
 	GStrv operands;
 	bool quiet; /* about being ready */

@@ -55,6 +55,7 @@ void process_describe(struct process *process, const struct process *description
 	process->command = g_strdupv(description->command);
 	process->executable = g_strdup(description->executable);
 	process->is_interpreter = description->is_interpreter;
+	process->is_sampled = description->is_sampled;
 	process->is_static = description->is_static;
 }
 

@@ -15,6 +15,12 @@ enum family family_by_name(const char *name);
 /* A choice of families has one bit for each. */
 #define ALL_FAMILIES ((1u << FAMILIES) - 1)
 
+/* How a capture was made. */
+struct method {
+	bool whole_system, without_heap;
+	int64_t sample_bytes; /* 0 is exact */
+};
+
 struct marker {
 	uint32_t number;
 	char *label;
@@ -31,6 +37,7 @@ struct change {
 	uint64_t stack;
 	enum family family;
 	int64_t bytes, blocks;
+	bool sampled; /* the figures are estimates */
 };
 
 /* The same for the handles that one function made from one stack. The strings are interned. */
@@ -55,6 +62,7 @@ struct process {
 	char *executable;
 	bool is_interpreter, is_static;
 	bool outlived_tracing;
+	bool is_sampled; /* some of its small blocks were */
 	int64_t stacks_walked, stacks_cut;
 	GArray *markers, *changes, *handle_changes, *warnings;
 };

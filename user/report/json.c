@@ -62,6 +62,18 @@ static json_t *with_figures(json_t *object, const struct figures *figures)
 	return object;
 }
 
+static json_t *with_errors(const struct window *window, json_t *object, const struct figures *figures, bool of_span)
+{
+	const int64_t sampled[] = { figures->delta_sampled, figures->kept_sampled };
+	const char *const names[] = { "error_bytes", "kept_error_bytes" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names) && window->capture->method.sample_bytes; i++)
+		json_object_set_new(object, names[i],
+				    json_integer(of_span ? span_error(window, sampled[i]) :
+							   part_error(window, figures, sampled[i])));
+	return object;
+}
+
 static json_t *span_json(struct builder *builder, guint from, guint to)
 {
 	const struct window *window = builder->window;
@@ -72,18 +84,20 @@ static json_t *span_json(struct builder *builder, guint from, guint to)
 
 	for (guint i = 0; i < report_top(window->selection, JSON_TOP, span->groups->len); i++) {
 		const struct group *group = g_ptr_array_index(span->groups, i);
+		json_t *entry = json_pack("{so sI sI si}", "frame", frame_json(builder, group->frame), "delta_bytes",
+					  (json_int_t)group->figures.delta_bytes, "kept_bytes",
+					  (json_int_t)group->figures.kept_bytes, "stacks", group->sites->len);
 
-		json_array_append_new(groups,
-				      json_pack("{so sI sI si}", "frame", frame_json(builder, group->frame),
-						"delta_bytes", (json_int_t)group->figures.delta_bytes, "kept_bytes",
-						(json_int_t)group->figures.kept_bytes, "stacks", group->sites->len));
+		json_array_append_new(groups, with_errors(window, entry, &group->figures, false));
 	}
 	for (guint i = 0; i < report_top(window->selection, JSON_TOP, span->sites->len); i++) {
 		const struct span_site *site = g_ptr_array_index(span->sites, i);
 		json_t *entry = with_figures(json_pack("{ss}", "family", family_names[site->family]), &site->figures);
 
-		json_array_append_new(sites, with_stack(builder, entry, site->stack));
+		json_array_append_new(
+			sites, with_stack(builder, with_errors(window, entry, &site->figures, false), site->stack));
 	}
+	with_errors(window, object, &span->figures, true);
 	json_object_set_new(with_figures(object, &span->figures), "peak_bytes", json_integer(span->peak_bytes));
 	json_object_set_new(object, "groups", groups);
 	json_object_set_new(object, "sites", sites);
@@ -150,13 +164,15 @@ static json_t *process_json(const struct window *window)
 void report_json(const struct report *report, FILE *out)
 {
 	json_t *warnings = json_array(), *processes = json_array();
-	json_auto_t *root = json_pack("{si sb si so so}", "format", JSON_FORMAT, "complete", report->capture->complete,
-				      "sample_bytes", 0, "warnings", warnings, "processes", processes);
+	json_auto_t *root =
+		json_pack("{si sb sI sb so so}", "format", JSON_FORMAT, "complete", report->capture->complete,
+			  "sample_bytes", (json_int_t)report->capture->method.sample_bytes, "heap",
+			  !report->capture->method.without_heap, "warnings", warnings, "processes", processes);
 
 	array_for_each(struct warning, warning, report->capture->warnings)
 		json_array_append_new(warnings, json_pack("{so so sI}", "code", text(warning->code), "message",
 							  text(warning->message), "count", (json_int_t)warning->count));
-	if (report->capture->whole_system) {
+	if (report->capture->method.whole_system) {
 		g_autoptr(GArray) standings = standings_measure(report->windows);
 
 		standings_rank(standings);

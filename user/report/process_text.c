@@ -49,14 +49,38 @@ static guint shown(const struct page *page, guint length)
 	return report_top(page->window->selection, TEXT_TOP, length);
 }
 
+struct estimate {
+	char text[64];
+};
+
+static struct estimate spell_estimate(int64_t bytes, int64_t error)
+{
+	struct estimate estimate;
+
+	g_snprintf(estimate.text, sizeof(estimate.text), "%s%s%s", grouped(bytes), error ? " +/- " : "",
+		   error ? grouped(error) : "");
+	return estimate;
+}
+
+/* Valid until the end of the statement. */
+#define delta_of(page, span) \
+	spell_estimate((span)->figures.delta_bytes, span_error((page)->window, (span)->figures.delta_sampled)).text
+#define kept_of(page, span) \
+	spell_estimate((span)->figures.kept_bytes, span_error((page)->window, (span)->figures.kept_sampled)).text
+
+static int figure_width(const struct page *page)
+{
+	return page->window->process->is_sampled ? 28 : 14;
+}
+
 static void print_heading(const struct page *page, const char *figure)
 {
 	blank_line(page);
-	line(page, "%14s  allocated under", figure);
+	line(page, "%*s  allocated under", figure_width(page), figure);
 }
 
 /* A group, by way of its heaviest stack. */
-static void print_group(const struct page *page, int64_t bytes, const struct stack *stack, guint stacks)
+static void print_group(const struct page *page, const char *figure, const struct stack *stack, guint stacks)
 {
 	const struct origin *origin = origin_of(page->window->origins, stack);
 	g_autofree char *where = frame_text(origin->frame);
@@ -64,16 +88,17 @@ static void print_group(const struct page *page, int64_t bytes, const struct sta
 	g_autofree char *callers = callers_text(stack, origin->position);
 	g_autofree char *count = stacks > 1 ? g_strdup_printf(", %s stacks", grouped(stacks)) : g_strdup("");
 
-	line(page, "%14s  %s%s%s%s", grouped(bytes), callee ?: "", callee ? " called by " : "", where, count);
+	line(page, "%*s  %s%s%s%s", figure_width(page), figure, callee ?: "", callee ? " called by " : "", where,
+	     count);
 	if (callers)
-		line(page, "%14s    from %s", "", callers);
+		line(page, "%*s    from %s", figure_width(page), "", callers);
 }
 
 static void print_rest(const struct page *page, int64_t bytes, guint groups)
 {
 	if (groups)
-		line(page, "%14s  in %s more group%s (--top 0 shows all)", grouped(bytes), grouped(groups),
-		     plural(groups));
+		line(page, "%*s  in %s more group%s (--top 0 shows all)", figure_width(page), grouped(bytes),
+		     grouped(groups), plural(groups));
 }
 
 static void print_steady_growth(const struct page *page, const struct growth *growth)
@@ -90,8 +115,8 @@ static void print_steady_growth(const struct page *page, const struct growth *gr
 		const struct growing_group *group = g_ptr_array_index(growth->groups, i);
 
 		if (i < top)
-			print_group(page, group->bytes_per_round, site_stack(page->window, group->heaviest_site),
-				    group->stacks);
+			print_group(page, grouped(group->bytes_per_round),
+				    site_stack(page->window, group->heaviest_site), group->stacks);
 		else
 			rest += group->bytes_per_round;
 	}
@@ -115,6 +140,8 @@ static void print_groups(const struct page *page, struct span *span, bool kept)
 	for (; count < span->groups->len; count++) {
 		const struct group *group = g_ptr_array_index(span->groups, count);
 		int64_t bytes = kept ? group->figures.kept_bytes : group->figures.delta_bytes;
+		int64_t error = part_error(page->window, &group->figures,
+					   kept ? group->figures.kept_sampled : group->figures.delta_sampled);
 
 		if (bytes <= 0)
 			break;
@@ -123,8 +150,8 @@ static void print_groups(const struct page *page, struct span *span, bool kept)
 		if (!kept)
 			g_ptr_array_sort(group->sites, by_delta);
 		if (count < top)
-			print_group(page, bytes, ((struct span_site *)group->sites->pdata[0])->stack,
-				    group->sites->len);
+			print_group(page, spell_estimate(bytes, error).text,
+				    ((struct span_site *)group->sites->pdata[0])->stack, group->sites->len);
 		else
 			rest += bytes;
 	}
@@ -141,10 +168,15 @@ static void print_unsteady_rounds(const struct page *page)
 	if (rounds < STEADY_ROUNDS)
 		line(page, "Too few rounds to tell a leak from a first use: %u (%s), and it takes %d.", rounds, name,
 		     STEADY_ROUNDS);
+	else if (page->window->process->is_sampled)
+		line(page, "The mean delta of %s rounds (%s) is %s bytes.", grouped(rounds), name,
+		     spell_estimate(span->figures.delta_bytes / rounds,
+				    span_error(page->window, span->figures.delta_sampled) / rounds)
+			     .text);
 	else
 		line(page, "No steady growth%s in %s rounds (%s).", page->window->capture->complete ? "" : " was seen",
 		     grouped(rounds), name);
-	line(page, "Their delta is %s bytes in all.", grouped(span->figures.delta_bytes));
+	line(page, "Their delta is %s bytes in all.", delta_of(page, span));
 	if (span->figures.delta_bytes > 0)
 		print_groups(page, span, false);
 }
@@ -157,7 +189,7 @@ static void print_without_rounds(const struct page *page, struct span *whole)
 	for (guint i = 0; i < sources->len; i++)
 		g_string_append_printf(names, "%s%s", i ? ", " : "", (char *)g_ptr_array_index(sources, i));
 	line(page, "%s bytes are kept, start-up included: without rounds, a leak cannot be told from it.",
-	     grouped(whole->figures.kept_bytes));
+	     kept_of(page, whole));
 	if (sources->len > 1 || (sources->len && page->rounds->source && !page->rounds->markers->len))
 		line(page, "Choose the markers that make rounds with --rounds: the sources are %s.", names->str);
 	else
@@ -241,10 +273,11 @@ static void print_totals(const struct page *page, const struct span *whole)
 	guint first = rounds_count(page->rounds) ? rounds_marker(page->rounds, 0) : window->from;
 
 	blank_line(page);
-	line(page, "From %s: delta %s, kept %s, peak %s bytes.", name, grouped(whole->figures.delta_bytes),
-	     grouped(whole->figures.kept_bytes), grouped(whole->peak_bytes));
+	line(page, "From %s: delta %s, kept %s, peak %s bytes.", name, delta_of(page, whole), kept_of(page, whole),
+	     grouped(whole->peak_bytes));
 	if (window->live_bytes[first] > window->live_bytes[window->from])
-		line(page, "Of that delta, %s bytes came before the first round, and are taken for start-up.",
+		line(page, "Of that delta, %s%s bytes came before the first round, and are taken for start-up.",
+		     window->process->is_sampled ? "about " : "",
 		     grouped(window->live_bytes[first] - window->live_bytes[window->from]));
 }
 
@@ -255,6 +288,12 @@ void process_text(const struct standing *standing, FILE *out)
 	struct page page = { out, standing->window, standing->rounds };
 
 	line(&page, "%.*s (pid %d)", LONGEST_COMMAND, command, process->pid);
+	if (standing->window->capture->method.without_heap) {
+		print_all_handles(&page);
+		if (!process->handle_changes->len)
+			line(&page, "It made no handle.");
+		return;
+	}
 	blank_line(&page);
 	if (standing->growth)
 		print_steady_growth(&page, standing->growth);

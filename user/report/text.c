@@ -39,11 +39,13 @@ static void print_table(const GArray *standings, guint rows, FILE *out)
 	for (guint i = 0; i < standings->len; i++) {
 		const struct standing *standing = &g_array_index(standings, struct standing, i);
 		g_autofree char *command = g_strjoinv(" ", process_at(standings, i)->command);
+		int64_t error = span_error(standing->window, standing->whole->figures.kept_sampled);
+		g_autofree char *spread = error ? g_strdup_printf("(+/- %s) ", grouped(error)) : g_strdup("");
 
 		if (i < rows)
-			print_line(out, "%14s  %14s  %8d  %.*s",
+			print_line(out, "%14s  %14s  %8d  %s%.*s",
 				   standing->growth ? grouped(standing->growth->bytes_per_round) : "-",
-				   grouped(standing->whole->figures.kept_bytes), process_at(standings, i)->pid,
+				   grouped(standing->whole->figures.kept_bytes), process_at(standings, i)->pid, spread,
 				   COMMAND_IN_TABLE, command);
 		else
 			rest += standing->whole->figures.kept_bytes;
@@ -107,5 +109,12 @@ void report_text(const struct report *report, FILE *out)
 		print_chain(standings, out);
 	else
 		print_ranked(standings, g_array_index(standings, struct standing, 0).window->selection, out);
+	if (report->capture->method.sample_bytes)
+		print_line(
+			out,
+			"Note: small blocks were sampled, about one for each %s bytes. +/- is the 95 %% interval, and a peak reads high.",
+			grouped(report->capture->method.sample_bytes));
+	if (report->capture->method.without_heap)
+		print_line(out, "Note: --no-heap was given, so no bytes were counted.");
 	print_warnings(report->capture, false, out);
 }

@@ -12,6 +12,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 struct reader {
 	struct capture *capture;
 	GHashTable *processes; /* by id */
+	int format;
 	bool has_state;
 	sqlite3_stmt *row;
 	struct process *process; /* that the row belongs to */
@@ -19,7 +20,7 @@ struct reader {
 
 static int64_t integer(const struct reader *reader, int column)
 {
-	return sqlite3_column_int64(reader->row, column);
+	return column < sqlite3_column_count(reader->row) ? sqlite3_column_int64(reader->row, column) : 0;
 }
 
 static const char *text_or_null(const struct reader *reader, int column)
@@ -89,6 +90,7 @@ static bool read_process(struct reader *r)
 		.stacks_walked = integer(r, 6),
 		.stacks_cut = integer(r, 7),
 		.outlived_tracing = integer(r, 8),
+		.is_sampled = integer(r, 9),
 	});
 
 	g_ptr_array_add(r->capture->processes, process);
@@ -136,7 +138,7 @@ static bool is_placed(const struct reader *r)
 static bool read_change(struct reader *r)
 {
 	struct change change = { integer(r, 1), integer(r, 2), integer(r, 3), family_by_name(text(r, 4)),
-				 integer(r, 5), integer(r, 6) };
+				 integer(r, 5), integer(r, 6), integer(r, 7) };
 
 	g_array_append_val(r->process->changes, change);
 	return is_placed(r) && change.family != FAMILIES;
@@ -174,7 +176,7 @@ static bool read_finished(struct reader *r)
 {
 	r->has_state = true;
 	r->capture->complete = integer(r, 0);
-	r->capture->whole_system = sqlite3_column_count(r->row) > 1 && integer(r, 1); /* format 1 lacks it */
+	r->capture->method = (struct method){ integer(r, 1), integer(r, 2), integer(r, 3) };
 	if (!r->capture->complete)
 		warnings_add(r->capture->warnings, "unfinished", true, 1,
 			     "the tracer died, ran out of disk or is still running, so the capture stops at its last "
@@ -186,19 +188,20 @@ static const struct table {
 	const char *name;
 	const char *columns, *order;
 	bool (*read)(struct reader *reader); /* false for a row that makes no sense */
+	const char *since_format_2;	     /* more columns, which read as 0 in format 1 */
 } tables[] = {
-	{ "capture", "*", "rowid", read_finished },
+	{ "capture", "finished", "rowid", read_finished, ", whole_system, without_heap, sample_bytes" },
 	{ "frames", "location, function, file, line, module, offset, inlined, cut", "location, position", read_frame },
 	{ "stacks", "id, caller, location", "id", read_stack },
 	{ "processes",
 	  "id, pid, parent_pid, executable, is_interpreter, is_static, stacks_walked, stacks_cut, outlived_tracing",
-	  "id", read_process },
+	  "id", read_process, ", is_sampled" },
 	{ "arguments", "process, position, text", "process, position", read_argument },
 	{ "markers",
 	  "process, number, label, source, time_ns, ifnull(rss_bytes, -1), ifnull(threads, -1), peak_heap, peak_mmap, "
 	  "peak_both",
 	  "process, number", read_marker },
-	{ "changes", "process, interval, birth, stack, family, bytes, blocks", "rowid", read_change },
+	{ "changes", "process, interval, birth, stack, family, bytes, blocks", "rowid", read_change, ", sampled" },
 	{ "handle_changes", "process, interval, birth, stack, type, maker, ender, made, ended, misuses", "rowid",
 	  read_handle_change },
 	{ "warnings", "process, code, message, count, incomplete", "process, incomplete DESC, code", read_warning },
@@ -206,8 +209,9 @@ static const struct table {
 
 static bool read_table(sqlite3 *database, struct reader *reader, const struct table *table)
 {
-	g_autofree char *sql =
-		g_strdup_printf("SELECT %s FROM %s ORDER BY %s", table->columns, table->name, table->order);
+	g_autofree char *sql = g_strdup_printf(
+		"SELECT %s%s FROM %s ORDER BY %s", table->columns,
+		table->since_format_2 && reader->format >= 2 ? table->since_format_2 : "", table->name, table->order);
 	bool per_process = g_str_has_prefix(table->columns, "process,");
 	g_autoptr(sqlite3_stmt) row = NULL;
 	int result = sqlite3_prepare_v2(database, sql, -1, &row, NULL);
@@ -277,6 +281,7 @@ struct capture *capture_read(const char *path, GError **error)
 	capture->locations = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	if (!open_database(path, &database, error))
 		return NULL;
+	reader.format = pragma(database, "PRAGMA user_version");
 	for (size_t i = 0; i < G_N_ELEMENTS(tables) && !damaged; i++)
 		if (!read_table(database, &reader, &tables[i]) || !reader.has_state)
 			damaged = tables[i].name;

@@ -8,7 +8,7 @@
 struct capture {
 	GPtrArray *processes; /* each has a marker, and its changes lie between its markers */
 	GArray *warnings;     /* of every process, each with its pid */
-	bool whole_system;
+	struct method method;
 	bool complete;
 	GPtrArray *stacks, *locations; /* by id, less one */
 };

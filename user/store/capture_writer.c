@@ -132,7 +132,7 @@ void capture_writer_destroy(struct capture_writer *writer)
 	g_free(writer);
 }
 
-bool capture_writer_publish(struct capture_writer *writer, bool whole_system, GError **error)
+bool capture_writer_publish(struct capture_writer *writer, const struct method *method, GError **error)
 {
 	g_autofree char *journal = g_strconcat(writer->path, "-journal", NULL);
 
@@ -141,7 +141,8 @@ bool capture_writer_publish(struct capture_writer *writer, bool whole_system, GE
 	g_clear_pointer(&writer->draft, g_free);
 	unlink(journal); /* a killed tracer's, which SQLite would play back into the new file */
 	open_database(writer, writer->path, "");
-	store(writer, "UPDATE capture SET whole_system = ?", INT(whole_system));
+	store(writer, "UPDATE capture SET whole_system = ?, without_heap = ?, sample_bytes = ?",
+	      INT(method->whole_system), INT(method->without_heap), INT(method->sample_bytes));
 	return capture_writer_commit(writer, error);
 }
 
@@ -174,10 +175,10 @@ void capture_writer_add_process(struct capture_writer *writer, const struct proc
 		      TEXT(warning->message), INT(warning->count), INT(warning->incomplete));
 	if (!id)
 		return;
-	store(writer, "REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(process->pid),
+	store(writer, "REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(process->pid),
 	      INT(process->parent_pid), TEXT(process->executable), INT(process->is_interpreter),
 	      INT(process->is_static), INT(process->stacks_walked), INT(process->stacks_cut),
-	      INT(process->outlived_tracing));
+	      INT(process->outlived_tracing), INT(process->is_sampled));
 	for (int i = 0; process->command[i]; i++)
 		store(writer, "INSERT OR IGNORE INTO arguments VALUES (?, ?, ?)", INT(id), INT(i),
 		      TEXT(process->command[i]));
@@ -188,9 +189,9 @@ void capture_writer_add_process(struct capture_writer *writer, const struct proc
 		      INT(marker->peaks[1 << FAMILY_HEAP]), INT(marker->peaks[1 << FAMILY_MMAP]),
 		      INT(marker->peaks[ALL_FAMILIES]));
 	array_for_each(struct change, change, process->changes)
-		store(writer, "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", INT(id), INT(change->interval),
+		store(writer, "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(change->interval),
 		      INT(change->birth), INT(change->stack), TEXT(family_names[change->family]), INT(change->bytes),
-		      INT(change->blocks));
+		      INT(change->blocks), INT(change->sampled));
 	array_for_each(struct handle_change, change, process->handle_changes)
 		store(writer, "INSERT INTO handle_changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id),
 		      INT(change->interval), INT(change->birth), INT(change->stack), TEXT(change->type),

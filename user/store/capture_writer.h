@@ -16,7 +16,7 @@ void capture_writer_destroy(struct capture_writer *writer);
 DESTROYED_BY(capture_writer, capture_writer_destroy)
 
 /* Puts the empty capture in place. Everything below needs it. */
-bool capture_writer_publish(struct capture_writer *writer, bool whole_system, GError **error);
+bool capture_writer_publish(struct capture_writer *writer, const struct method *method, GError **error);
 
 /* These keep the first failure for the next commit, and write nothing after it. Ids count up from 1. */
 void capture_writer_add_location(struct capture_writer *writer, int64_t id, const GArray *frames);

@@ -8,6 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "target/preload.h"
+
 static G_NORETURN void become_command(char **argv, const struct caller *caller, int gate)
 {
 	char go;
@@ -43,7 +45,7 @@ static int keep_only_gate(int gate)
 	return kept;
 }
 
-bool command_fork(char **argv, const struct caller *caller, struct command *command, GError **error)
+bool command_fork(char **argv, const struct caller *caller, const char *filter, struct command *command, GError **error)
 {
 	int ends[2];
 
@@ -54,6 +56,8 @@ bool command_fork(char **argv, const struct caller *caller, struct command *comm
 		return fail(error, "cannot start the command (%s): raise the limit on processes", g_strerror(errno));
 	if (!command->pid) {
 		close(ends[0]);
+		if (filter)
+			preload_set_environment(filter);
 		become_command(argv, caller, ends[1]);
 	}
 	close(ends[1]);
@@ -61,6 +65,7 @@ bool command_fork(char **argv, const struct caller *caller, struct command *comm
 	g_autofree char *program = g_find_program_in_path(argv[0]);
 
 	command->program = g_intern_string(program ?: "");
+	command->filter = g_intern_string(filter);
 	command->gate = keep_only_gate(ends[0]);
 	signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, the status would be thrown away */
 	return true;

@@ -7,13 +7,15 @@ struct command {
 	int pid;
 	int gate; /* a byte lets it exec, and closing it first makes it exit. A failed exec's errno comes back. */
 	const char *program; /* the file that it will run, by the caller's PATH; interned, and empty if there is none */
+	const char *filter;  /* that it preloads; interned, or NULL */
 };
 
 /*
  * Call it before anything changes the signals, limits or descriptors. heapdelta then gives up all its descriptors
  * but standard error, so that a pipe ends when the command closes it.
  */
-bool command_fork(char **argv, const struct caller *caller, struct command *command, GError **error);
+bool command_fork(char **argv, const struct caller *caller, const char *filter, struct command *command,
+		  GError **error);
 
 void command_release(const struct command *command);
 

@@ -7,6 +7,10 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "base/units.h"
+
+enum { STAT_KERNEL_TIME = 13, STAT_START_TIME = 20 };
+
 /* Empty if it cannot be read. */
 static char *read_file(int pid, const char *name, size_t *size)
 {
@@ -80,18 +84,30 @@ char *proc_name(int pid)
 	return name;
 }
 
-int64_t proc_age_s(int pid)
+/* A field of its stat line, which is in ticks. They count from the name, which may hold spaces. */
+static int64_t stat_ns(int pid, guint position)
 {
-	enum { START_TIME = 20 }; /* counted from the name, which may hold spaces */
 	size_t size;
 	g_autofree char *line = read_file(pid, "stat", &size);
-	g_auto(GStrv) fields = g_strsplit(strrchr(line, ')') ?: "", " ", START_TIME + 2);
+	g_auto(GStrv) fields = g_strsplit(strrchr(line, ')') ?: "", " ", (int)position + 2);
+
+	if (g_strv_length(fields) <= position)
+		return -1;
+	return g_ascii_strtoll(fields[position], NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
+int64_t proc_age_s(int pid)
+{
+	int64_t started_ns = stat_ns(pid, STAT_START_TIME);
 	struct timespec now;
 
 	clock_gettime(CLOCK_BOOTTIME, &now);
-	if (g_strv_length(fields) <= START_TIME)
-		return 0;
-	return now.tv_sec - g_ascii_strtoll(fields[START_TIME], NULL, 10) / sysconf(_SC_CLK_TCK);
+	return started_ns < 0 ? 0 : now.tv_sec - started_ns / NS_PER_S;
+}
+
+int64_t proc_kernel_ns(int pid)
+{
+	return stat_ns(pid, STAT_KERNEL_TIME);
 }
 
 int proc_pid_of(int pidfd)

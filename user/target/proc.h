@@ -32,6 +32,9 @@ char *proc_name(int pid);
 /* Seconds since it was forked. */
 int64_t proc_age_s(int pid);
 
+/* The CPU time that its threads have spent in the kernel, or -1. */
+int64_t proc_kernel_ns(int pid);
+
 /* The process behind a pidfd; 0 or less if it is dead, or in no namespace that the caller can see. */
 int proc_pid_of(int pidfd);
 

@@ -17,8 +17,8 @@ enum { HANDOVER_FRONT, HANDOVER_COMMAND, HANDOVER_GATE, HANDOVER_CHANNEL, HANDOV
 
 static bool run_sudo(char **argv, const struct command *command, int channel)
 {
-	g_autofree char *option = g_strdup_printf("--raised=%d,%d,%d,%d,%s", getpid(), command->pid, command->gate,
-						  channel, command->program);
+	g_autofree char *option = g_strdup_printf("--raised=%d,%d,%d,%d,%s:%s", getpid(), command->pid, command->gate,
+						  channel, command->filter ?: "", command->program);
 	g_auto(GStrv) sudo = sudo_command(argv, option);
 	int pid, status;
 	int cause = posix_spawnp(&pid, sudo[0], NULL, NULL, sudo, environ);
@@ -79,6 +79,15 @@ int raise_tracer(char **argv, struct command *command)
 	return status ? status : STATUS_FAILED;
 }
 
+/* The filter's path has no colon. */
+static void take_paths(struct command *command, const char *both)
+{
+	g_auto(GStrv) paths = g_strsplit(both, ":", 2);
+
+	command->filter = paths[0] && *paths[0] ? g_intern_string(paths[0]) : NULL;
+	command->program = g_intern_string(paths[0] && paths[1] ? paths[1] : "");
+}
+
 bool raise_take_over(const char *handover, struct command *command, int *front, GError **error)
 {
 	g_auto(GStrv) words = g_strsplit(handover, ",", HANDOVER_FIELDS + 1);
@@ -92,7 +101,8 @@ bool raise_take_over(const char *handover, struct command *command, int *front, 
 	auto_fd messages = pidfd_getfd(process, STDERR_FILENO, 0);
 	auto_fd null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
-	command->program = g_intern_string(g_strv_length(words) > HANDOVER_FIELDS ? words[HANDOVER_FIELDS] : "");
+	if (g_strv_length(words) > HANDOVER_FIELDS)
+		take_paths(command, words[HANDOVER_FIELDS]);
 	command->pid = fields[HANDOVER_COMMAND];
 	command->gate = pidfd_getfd(process, fields[HANDOVER_GATE], 0);
 	*front = pidfd_getfd(process, fields[HANDOVER_CHANNEL], 0);

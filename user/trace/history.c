@@ -173,7 +173,8 @@ void history_add_change(struct history *history, const struct change_key *key, c
 						.stack = key->stack,
 						.family = FAMILY_HEAP,
 						.bytes = value->bytes,
-						.blocks = value->blocks });
+						.blocks = value->blocks,
+						.sampled = key->sampled });
 	interval_note_live(interval, (int64_t)value->peak,
 			   g_array_index(history->mapped, int64_t, history->mapped->len - 1 - age));
 }

@@ -13,7 +13,7 @@ static gboolean change_equal(const void *a, const void *b)
 {
 	const struct change *x = a, *y = b;
 
-	return x->stack == y->stack && x->birth == y->birth && x->family == y->family;
+	return x->stack == y->stack && x->birth == y->birth && x->family == y->family && x->sampled == y->sampled;
 }
 
 static guint handle_change_hash(const void *key)

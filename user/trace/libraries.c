@@ -6,6 +6,7 @@
 
 #include "target/proc.h"
 #include "trace/images.h"
+#include "trace/sampling.h"
 
 #define NEVER_LATE G_MAXINT64
 
@@ -68,6 +69,10 @@ static void learn(struct libraries *libraries, const struct plan *plan, int64_t 
 	if (plan->has_loader && !libraries->image->held && libraries->start_ns &&
 	    probe_set_armed_ns(libraries->probes, plan) > libraries->start_ns)
 		__sync_fetch_and_add(&libraries->image->unheld_loads, 1);
+	if (libraries->tracer->filter && plan->has_allocator && !plan->behind_filter)
+		warn(libraries, "not-sampled", false,
+		     "the allocator in %s was traced exactly, and so more slowly, because nothing can be preloaded in front of it",
+		     plan->module->path);
 	libraries->has_allocator |= plan->has_allocator;
 	libraries->has_loader |= plan->has_loader;
 	libraries->has_libc |= plan->has_exit;
@@ -113,6 +118,8 @@ bool libraries_inherit(struct libraries *libraries, const struct libraries *pare
 	g_ptr_array_extend(libraries->mapped, parent->mapped, NULL, NULL);
 	libraries->seen_alive = parent->seen_alive;
 	libraries->has_allocator = parent->has_allocator;
+	libraries->sampling = parent->sampling;
+	libraries->sampling.is_on &= libraries->probes->filtered;
 	for (guint i = 0; i < plans->len; i++) {
 		const struct plan *plan = g_ptr_array_index(plans, i);
 		int twin = probe_set_twin(parent->probes, plan);
@@ -142,6 +149,7 @@ bool libraries_add(struct libraries *libraries, struct module *module, int64_t l
 	GError *failure = NULL;
 	g_autoptr(GPtrArray) plans = arm(libraries, loaded, &failure);
 
+	sampling_review(libraries, plans, &failure);
 	if (plans->len)
 		learn(libraries, g_ptr_array_index(plans, 0), loaded_ns);
 	return record(libraries, failure, error);
@@ -243,6 +251,7 @@ bool libraries_look(struct libraries *libraries, int thread, GError **error)
 
 	g_autoptr(GPtrArray) plans = arm(libraries, libraries->mapped, &failure);
 
+	sampling_review(libraries, plans, &failure);
 	for (guint i = 0; i < plans->len; i++) {
 		const struct plan *plan = g_ptr_array_index(plans, i);
 

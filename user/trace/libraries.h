@@ -12,8 +12,13 @@ struct libraries {
 	GPtrArray *mapped; /* modules, at the last look */
 	GHashTable *known; /* the modules that have been armed for this image */
 	uint32_t unheld_loads;
+	bool is_launcher; /* heapdelta's own child, before its exec */
 	bool seen_alive;
 	bool has_allocator, has_loader, has_libc;
+	struct {
+		bool is_on; /* the filter has stood in front of its allocator */
+		bool has_filter, has_allocator, has_own_names, is_bypassed;
+	} sampling;
 };
 
 struct libraries *libraries_create(struct tracer *tracer, struct probe_set *probes, struct image *image);

@@ -98,3 +98,19 @@ const char *pack_allocator_name(const struct elf_file *file, const GArray *match
 		return "glibc";
 	return elf_file_export(file, "_dl_debug_addr") ? "musl" : "malloc";
 }
+
+static void match_own_import(const char *name, const GElf_Sym *symbol, void *found)
+{
+	const struct pack_function *function = symbol->st_shndx == SHN_UNDEF ? row_named(name) : NULL;
+
+	*(bool *)found |= function && function->place == PLACE_ANY;
+}
+
+bool pack_bypasses_filter(const struct elf_file *file)
+{
+	/* Some builds of mimalloc take strdup over as well. */
+	bool found = elf_file_export(file, "mi_strdup") && elf_file_export(file, "strdup");
+
+	elf_file_visit_symbols(file, SHT_DYNSYM, match_own_import, &found);
+	return found;
+}

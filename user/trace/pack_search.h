@@ -15,3 +15,6 @@ GArray *pack_search(const struct elf_file *file);
 
 /* What people call the allocator that those functions belong to, or NULL if there is none. */
 const char *pack_allocator_name(const struct elf_file *file, const GArray *matches);
+
+/* Whether it calls an allocator by one of that allocator's own names, which the filter does not stand in front of. */
+bool pack_bypasses_filter(const struct elf_file *file);

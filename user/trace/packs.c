@@ -97,6 +97,10 @@ const struct pack_function pack_functions[] = {
 	{ "mi_heap_destroy", ACTION_FREE_ALL, .place = PLACE_ANY },
 	INTERNAL("mi_process_init"), INTERNAL("mi_thread_init"), INTERNAL("mi_reserve_os_memory_ex"),
 
+	{ "heapdelta_filter_sampled", ACTION_SAMPLED,       .place = PLACE_FILTER },
+	{ "heapdelta_filter_moving",  ACTION_SAMPLE_MOVING, .place = PLACE_FILTER },
+	{ "heapdelta_filter_freed",   ACTION_SAMPLE_FREED,  { .pointer = 1 }, .place = PLACE_FILTER },
+
 	{ "mmap",            ACTION_MMAP },
 	{ "mmap64",          ACTION_MMAP },
 	{ "munmap",          ACTION_MUNMAP },

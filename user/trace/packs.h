@@ -10,6 +10,7 @@
 enum pack_place {
 	PLACE_EXPORTED,	      /* in any file that exports it, or in a static program */
 	PLACE_WITH_ALLOCATOR, /* only beside a malloc: elsewhere it merely calls one */
+	PLACE_FILTER,	      /* in the tracer's own filter, where no other row applies */
 	PLACE_ANY,	      /* also as a local symbol, since the name is one allocator's own */
 };
 

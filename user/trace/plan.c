@@ -21,8 +21,7 @@ struct planner {
 	struct probe *probes;
 	guint probes_used;
 	struct control *control;
-	bool with_return_probes;
-	GArray *marks;
+	struct planning planning;
 	GHashTable *plans; /* by module */
 	GPtrArray *imports;
 };
@@ -47,14 +46,13 @@ static void plan_destroy(void *data)
 	g_free(plan);
 }
 
-struct planner *planner_create(struct probe *probes, struct control *control, GArray *marks, bool with_return_probes)
+struct planner *planner_create(struct probe *probes, struct control *control, struct planning planning)
 {
 	struct planner *planner = g_new0(struct planner, 1);
 
 	planner->probes = probes;
 	planner->control = control;
-	planner->with_return_probes = with_return_probes;
-	planner->marks = marks;
+	planner->planning = planning;
 	planner->plans = g_hash_table_new_full(NULL, NULL, NULL, plan_destroy);
 	planner->imports = g_ptr_array_new_with_free_func(import_destroy);
 	return planner;
@@ -75,9 +73,18 @@ static void note_problem(struct plan *plan, const char *function, const char *wh
 
 static void add_site(struct plan *plan, uint64_t address, uint32_t cookie, bool at_return)
 {
-	struct site site = { elf_file_offset(plan->module->elf, address), cookie, at_return };
+	struct site site = { elf_file_offset(plan->module->elf, address), cookie, at_return, plan->planning_heap };
 
 	g_array_append_val(plan->sites, site);
+}
+
+/* A probe that has a second use is armed even where the heap's are not. */
+static struct probe *share(struct plan *plan, struct probe *probe)
+{
+	array_for_each(struct site, site, plan->sites)
+		if (!plan->planning_heap && !site->at_return && site->cookie == probe - plan->planner->probes)
+			site->for_heap = false;
+	return probe;
 }
 
 /* Past the limit, the last probe takes the writes and is never armed. */
@@ -87,7 +94,7 @@ static struct probe *probe_at(struct plan *plan, uint64_t address)
 	struct probe *probe = g_hash_table_lookup(plan->probes, GSIZE_TO_POINTER(address));
 
 	if (probe)
-		return probe;
+		return share(plan, probe);
 	probe = &planner->probes[planner->probes_used];
 	if (planner->probes_used == MAX_PROBES - 1) {
 		note_problem(plan, "a function", "is past the limit of " G_STRINGIFY(MAX_PROBES) " probes");
@@ -111,7 +118,7 @@ static struct probe *probe_entry(struct plan *plan, const char *name, const stru
 	struct probe_site site;
 
 	if (probe)
-		return probe;
+		return share(plan, probe);
 	if (!probe_site_choose(plan->module->elf, flow, with_return, &site)) {
 		note_problem(plan, name, "begins with an instruction that the kernel cannot probe");
 		return NULL;
@@ -160,7 +167,8 @@ static bool probe_exits(struct plan *plan, const struct code_flow *flow)
 		if (role != PROBE_DEPARTURE)
 			continue;
 		/* Probing the exits of free would slow every call to it. */
-		if (plan->planner->with_return_probes && exit->always_leaves && pack_cannot_throw(exit->import))
+		if (plan->planner->planning.with_return_probes && exit->always_leaves &&
+		    pack_cannot_throw(exit->import))
 			add_site(plan, exit->address, COOKIE_TAIL_CALL, true);
 		else if (exit->import)
 			follow_import(plan->planner, exit->import, probe);
@@ -191,7 +199,7 @@ static void plan_pack_function(struct plan *plan, const struct pack_match *match
 {
 	const struct pack_function *function = match->function;
 	enum action action = function->action;
-	bool with_return = plan->planner->with_return_probes && action == ACTION_ALLOCATE &&
+	bool with_return = plan->planner->planning.with_return_probes && action == ACTION_ALLOCATE &&
 			   !(function->signature.traits & CALL_THROWS);
 	bool is_awaited = action == ACTION_ALLOCATE || action == ACTION_INTERNAL || action == ACTION_MMAP ||
 			  action == ACTION_MUNMAP || action == ACTION_MREMAP || action == ACTION_SETENV ||
@@ -221,7 +229,7 @@ static void plan_pack_function(struct plan *plan, const struct pack_match *match
 static void plan_marked_function(const char *name, const GElf_Sym *symbol, void *data)
 {
 	struct plan *plan = data;
-	GArray *marks = plan->planner->marks;
+	GArray *marks = plan->planner->planning.marks;
 
 	for (guint bit = 0; bit < marks->len; bit++) {
 		struct mark *mark = &g_array_index(marks, struct mark, bit);
@@ -250,7 +258,7 @@ static void plan_marks(struct plan *plan)
 			plan->has_markers = true;
 		}
 	}
-	array_for_each(struct mark, mark, plan->planner->marks) {
+	array_for_each(struct mark, mark, plan->planner->planning.marks) {
 		if (mark_applies_to(mark, plan->module)) {
 			g_autoptr(symbols) symbols = symbols_open(plan->module->fd, plan->module->path);
 
@@ -262,6 +270,7 @@ static void plan_marks(struct plan *plan)
 
 static struct plan *plan_create(struct planner *planner, struct module *module)
 {
+	const struct planning *planning = &planner->planning;
 	struct plan *plan = g_new0(struct plan, 1);
 
 	plan->planner = planner;
@@ -273,10 +282,26 @@ static struct plan *plan_create(struct planner *planner, struct module *module)
 
 	g_autoptr(GArray) found = pack_search(module->elf);
 
-	array_for_each(struct pack_match, match, found)
-		plan_pack_function(plan, match);
+	array_for_each(struct pack_match, match, found) {
+		enum action action = match->function->action;
+		bool maps = action == ACTION_MMAP || action == ACTION_MUNMAP || action == ACTION_MREMAP;
+
+		plan->planning_heap = action == ACTION_ALLOCATE || action == ACTION_FREE || action == ACTION_FREE_ALL;
+		if ((match->function->place == PLACE_FILTER) == (module == planning->filter) &&
+		    !(planning->without_heap && (plan->planning_heap || maps || action == ACTION_INTERNAL)))
+			plan_pack_function(plan, match);
+		plan->has_own_names |= plan->planning_heap && match->function->place == PLACE_ANY;
+	}
+	plan->planning_heap = false;
+	if (planning->filter && module != planning->filter) {
+		plan->behind_filter = !elf_file_is_executable(module->elf) && plan->has_allocator &&
+				      elf_file_export(module->elf, "malloc");
+		plan->bypasses_filter = pack_bypasses_filter(module->elf);
+	}
 	plan->allocator = pack_allocator_name(module->elf, found);
-	if (plan->has_allocator && pack_is_allocator_library(module->path) && module->id - FIRST_MODULE < MAX_MODULES)
+	/* Behind the filter no call is pending, by which its mappings could be told. */
+	if (plan->has_allocator && (plan->behind_filter || pack_is_allocator_library(module->path)) &&
+	    module->id - FIRST_MODULE < MAX_MODULES)
 		planner->control->is_allocator[module->id - FIRST_MODULE] = true;
 	plan_marks(plan);
 	return plan;

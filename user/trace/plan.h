@@ -7,23 +7,35 @@ struct site {
 	uint64_t file_offset;
 	uint32_t cookie;
 	bool at_return; /* a return probe */
+	bool for_heap;	/* it serves the allocator's functions and nothing else */
 };
 
 struct plan {
 	GArray *sites;
 	const char *allocator; /* its name, for people; NULL if there is none */
 	bool has_allocator, has_markers, has_handles, has_loader, has_exit;
-	char *problem; /* why a function that should be probed cannot be */
+	bool behind_filter;   /* its malloc is one that a preloaded library can stand in front of */
+	bool has_own_names;   /* its allocator has ways in that the filter lacks */
+	bool bypasses_filter; /* it takes such a way */
+	char *problem;	      /* why a function that should be probed cannot be */
 
 	struct planner *planner;
 	struct module *module;
 	GHashTable *probes;  /* by address */
 	GHashTable *entries; /* the same probes, by their function's address */
 	guint imports_followed;
+	bool planning_heap;
 };
 
-/* Fills in the probes, and what `control` says of modules. Without return probes, all returns are seen at exits. */
-struct planner *planner_create(struct probe *probes, struct control *control, GArray *marks, bool with_return_probes);
+struct planning {
+	GArray *marks;
+	bool with_return_probes; /* without them, all returns are seen at exits */
+	bool without_heap;
+	const struct module *filter; /* or NULL */
+};
+
+/* Fills in the probes, and what `control` says of modules. */
+struct planner *planner_create(struct probe *probes, struct control *control, struct planning planning);
 void planner_destroy(struct planner *planner);
 
 /*

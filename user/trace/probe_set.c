@@ -56,10 +56,12 @@ void probe_set_destroy(struct probe_set *set)
 }
 
 /* The kernel gives a return probe to any process that has a breakpoint on its instruction, whoever asked for that. */
-static bool is_wanted(const struct probe_set *set, const struct site *site)
+static bool is_wanted(const struct probe_set *set, const struct plan *plan, const struct site *site)
 {
 	const struct probe *probe = &set->programs->probes[site->cookie];
 
+	if (site->for_heap && plan->behind_filter ? set->filtered : set->adding_heap)
+		return false;
 	if (!set->without_return_probes)
 		return true;
 	return !site->at_return && (probe->action != ACTION_ALLOCATE || probe->marks_on || probe->marks_after);
@@ -85,7 +87,7 @@ static int attach_sites(struct probe_set *set, const struct plan *plan, int file
 		const struct site *site = &g_array_index(plan->sites, struct site, i);
 		union cookie cookie = { .probe = site->cookie, .generation = set->generation, .owner = set->owner };
 
-		if (site->at_return == at_return && is_wanted(set, site)) {
+		if (site->at_return == at_return && is_wanted(set, plan, site)) {
 			g_array_append_val(offsets, site->file_offset);
 			g_array_append_val(cookies, cookie.word);
 		}
@@ -174,9 +176,27 @@ bool probe_set_lacks(const struct probe_set *set, const struct plan *plan)
 const struct site *probe_set_sample(const struct probe_set *set, const struct plan *plan)
 {
 	array_for_each(struct site, site, plan->sites)
-		if (is_wanted(set, site))
+		if (is_wanted(set, plan, site))
 			return site;
 	return NULL;
+}
+
+bool probe_set_unfilter(struct probe_set *set, GError **error)
+{
+	g_autoptr(GList) plans = g_hash_table_get_keys(set->armed);
+	bool armed = true;
+
+	set->filtered = false;
+	set->adding_heap = true;
+	for (const GList *item = plans; item && armed; item = item->next) {
+		const struct plan *plan = item->data;
+
+		armed = attach_both(set, plan, 0, error);
+		if (plan->behind_filter)
+			armed_of(set, plan)->time_ns = now_ns();
+	}
+	set->adding_heap = false;
+	return armed;
 }
 
 bool probe_set_follow(struct probe_set *set, int thread, GError **error)

@@ -5,11 +5,13 @@
 
 struct probe_set {
 	bool without_return_probes;
+	bool filtered; /* the allocators behind the filter are left alone */
 
 	const struct programs *programs;
 	int pid, thread; /* as in struct link_request */
 	uint32_t owner;
 	uint16_t generation;
+	bool adding_heap; /* for the moment, the other sites are not wanted */
 	GArray *links;
 	GHashTable *armed; /* by plan */
 };
@@ -24,6 +26,9 @@ void probe_set_clear(struct probe_set *set);
 
 /* Arms the sites that the plan has gained since the last call. One that failed is not tried again. */
 bool probe_set_arm(struct probe_set *set, const struct plan *plan, GError **error);
+
+/* Arms those allocators after all. */
+bool probe_set_unfilter(struct probe_set *set, GError **error);
 
 /* Arms all of them in another file with the same identity, such as a snapshot's. */
 bool probe_set_arm_twin(struct probe_set *set, const struct plan *plan, int file, GError **error);

@@ -13,6 +13,7 @@
 
 #define BUFFER_BYTES_PER_CHANGE 32
 #define BATCH 4096
+#define SHARED_TABLE (4 << 20)
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -51,6 +52,27 @@ static bool explain_failure(int cause, GError **error)
 		    g_strerror(cause));
 }
 
+/*
+ * The array takes all its memory at once, and the map as it fills. So up to the default the two share the blocks.
+ * Past it the array has a slot for each and more, and about one block in twenty finds its bucket full.
+ */
+static void size_blocks(struct programs *programs, const struct limits *limits)
+{
+	int64_t most = limits->max_blocks, slots = most * 9 / 16, spilled = most / 2;
+
+	if (limits->few_blocks || most <= SMALL_TABLE) {
+		slots = 0;
+		spilled = most;
+	} else if (most > SHARED_TABLE) {
+		slots = most * 5 / 4;
+		spilled = most / 4;
+	}
+	programs->bucket_count = slots / BUCKET_SLOTS;
+	programs->skeleton->rodata->bucket_count = programs->bucket_count;
+	bpf_map__set_max_entries(programs->skeleton->maps.buckets, programs->bucket_count ?: 1);
+	bpf_map__set_max_entries(programs->skeleton->maps.blocks, spilled);
+}
+
 static bool load(struct programs *programs, const struct limits *limits, GError **error)
 {
 	struct skeleton *skeleton = programs->skeleton;
@@ -60,7 +82,7 @@ static bool load(struct programs *programs, const struct limits *limits, GError 
 		return fail(error, "/proc is missing, or is that of another pid namespace: mount it afresh");
 	skeleton->rodata->pid_namespace = namespace.st_ino;
 	programs->changes_capacity = limits->buffer_bytes / BUFFER_BYTES_PER_CHANGE;
-	bpf_map__set_max_entries(skeleton->maps.blocks, limits->max_blocks);
+	size_blocks(programs, limits);
 	bpf_map__set_max_entries(skeleton->maps.changes_0, programs->changes_capacity);
 	bpf_map__set_max_entries(skeleton->maps.changes_1, programs->changes_capacity);
 	bpf_map__set_max_entries(skeleton->maps.ring, 1u << g_bit_storage(limits->buffer_bytes - 1));
@@ -87,6 +109,7 @@ static bool load(struct programs *programs, const struct limits *limits, GError 
 		.processes = bpf_map__fd(skeleton->maps.processes),
 		.free_images = bpf_map__fd(skeleton->maps.free_images),
 		.code_pages = bpf_map__fd(skeleton->maps.code_pages),
+		.buckets = bpf_map__fd(skeleton->maps.buckets),
 		.blocks = bpf_map__fd(skeleton->maps.blocks),
 		.awaited_calls = bpf_map__fd(skeleton->maps.awaited_calls),
 	};

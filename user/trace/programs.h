@@ -9,13 +9,16 @@
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
+#define SMALL_TABLE 65536 /* of blocks: it holds exactly its number, and is read in a moment */
+
 struct limits {
 	int64_t max_blocks;
+	bool few_blocks;      /* are expected, so that no room is worth taking ahead */
 	int64_t buffer_bytes; /* of the ring; the maps of changes grow with it */
 };
 
 struct map_fds {
-	int ring, processes, free_images, code_pages, blocks, awaited_calls;
+	int ring, processes, free_images, code_pages, buckets, blocks, awaited_calls;
 };
 
 struct programs {
@@ -27,6 +30,7 @@ struct programs {
 	struct probe *probes;
 	struct control *control;
 	struct map_fds maps;
+	int64_t bucket_count;
 	int64_t max_blocks, changes_capacity;
 };
 

@@ -126,9 +126,10 @@ void recorder_destroy(struct recorder *recorder)
 	g_free(recorder);
 }
 
-bool recorder_publish(struct recorder *recorder, struct capture_writer *writer, bool whole_system, GError **error)
+bool recorder_publish(struct recorder *recorder, struct capture_writer *writer, const struct method *method,
+		      GError **error)
 {
-	if (!capture_writer_publish(writer, whole_system, error))
+	if (!capture_writer_publish(writer, method, error))
 		return false;
 	recorder->writer = writer;
 	recorder->thread = g_thread_new("recorder", record, recorder);

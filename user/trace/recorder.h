@@ -10,7 +10,8 @@ struct recorder *recorder_create(struct modules *modules);
 void recorder_destroy(struct recorder *recorder);
 
 /* Puts the capture in place. Until then records wait, so that a failed start leaves an older capture alone. */
-bool recorder_publish(struct recorder *recorder, struct capture_writer *writer, bool whole_system, GError **error);
+bool recorder_publish(struct recorder *recorder, struct capture_writer *writer, const struct method *method,
+		      GError **error);
 
 /* Takes over the rows of struct stack_row, and the records that refer to them. */
 void recorder_add(struct recorder *recorder, GArray *stacks, struct process *records);

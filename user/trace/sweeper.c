@@ -2,12 +2,12 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <sys/mman.h>
 
 #include "trace/images.h"
 
 #define BATCH 4096
 #define LARGEST_VALUE 64
-#define SMALL_TABLE 65536 /* is read in a moment */
 #define SHORTEST_REST_US G_USEC_PER_SEC
 #define REST_PER_WORK 20
 
@@ -20,7 +20,7 @@ struct sweeper {
 	bool stopping;
 };
 
-/* Both tables have keys of this shape. */
+/* Both hash maps have keys of this shape. */
 static void sweep_table(struct programs *programs, int map)
 {
 	g_autofree struct block_key *keys = g_new(struct block_key, BATCH);
@@ -45,9 +45,31 @@ static void sweep_table(struct programs *programs, int map)
 	}
 }
 
+/* Mapped only for the moment, so that the table is not taken for the tracer's own resident memory. */
+static void sweep_buckets(struct programs *programs)
+{
+	size_t size = programs->bucket_count * sizeof(struct bucket);
+	struct bucket *buckets = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, programs->maps.buckets, 0);
+	const uint32_t mask = (1 << SLOT_IMAGE_BITS) - 1;
+
+	if (buckets == MAP_FAILED)
+		return;
+	for (int64_t i = 0; i < programs->bucket_count * BUCKET_SLOTS; i++) {
+		__u64 *slot = &buckets[i / BUCKET_SLOTS].keys[i % BUCKET_SLOTS];
+		__u64 key = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+		const volatile struct image *image = image_at(programs, key & mask);
+
+		if (key && ((image->id & mask) != (key & mask) || image->fate))
+			__sync_bool_compare_and_swap(slot, key, 0);
+	}
+	munmap(buckets, size);
+}
+
 static void sweep(struct programs *programs)
 {
-	sweep_table(programs, programs->maps.blocks);
+	sweep_buckets(programs);
+	if (programs->control->has_spilled)
+		sweep_table(programs, programs->maps.blocks);
 	sweep_table(programs, programs->maps.awaited_calls);
 }
 

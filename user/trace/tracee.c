@@ -9,6 +9,8 @@
 #include "trace/images.h"
 #include "trace/links.h"
 
+#define NOTABLE_COST_NS (2 * NS_PER_S)
+
 #define warn(tracee, ...) collector_warn((tracee)->tracer->collector, (tracee)->image, __VA_ARGS__)
 
 static struct tracee *tracee_new(struct tracer *tracer, int pid, int thread, uint32_t owner)
@@ -22,6 +24,7 @@ static struct tracee *tracee_new(struct tracer *tracer, int pid, int thread, uin
 		.process = -1,
 		.probes = tracer->everywhere ?: probe_set_create(tracer->programs, pid, thread, owner),
 	};
+	tracee->probes->filtered = tracer->filter;
 	return tracee;
 }
 
@@ -51,8 +54,10 @@ static bool is_bystander(const struct tracee *tracee)
 
 static void publish(struct tracee *tracee)
 {
-	if (tracee->published || !tracee->description || !tracee->image->epochs || is_bystander(tracee))
+	if (!tracee->description || !tracee->image->epochs || is_bystander(tracee) ||
+	    (tracee->published && tracee->description->is_sampled == tracee->libraries->sampling.is_on))
 		return;
+	tracee->description->is_sampled = tracee->libraries->sampling.is_on;
 	collector_publish(tracee->tracer->collector, tracee->image, tracee->description);
 	tracee->published = true;
 }
@@ -74,6 +79,8 @@ static void warn_of_unseen_heap(struct tracee *tracee)
 	const struct libraries *libraries = tracee->libraries;
 	bool was_loading = libraries->has_loader && !libraries->has_libc && tracee->image->loader_calls < 2;
 
+	if (tracee->tracer->without_heap && is_traceable(tracee))
+		return;
 	if (tracee->executable->is_go)
 		warn(tracee, "no-allocator", true,
 		     "it is a Go program, whose heap does not come from malloc and was not seen: use Go's own pprof");
@@ -120,6 +127,11 @@ static void end_counted_image(struct tracee *tracee)
 		warn(tracee, "ptrace-conflict", false,
 		     "its LeakSanitizer, if that is on, cannot work under ptrace: add --no-ptrace");
 	warn_of_unseen_heap(tracee);
+	if (!tracee->libraries->sampling.is_on && !tracee->tracer->filter && tracee->cost.spent_ns > NOTABLE_COST_NS)
+		warn(tracee, "costly", false,
+		     "counting %s calls one by one cost it about %.0f s of CPU time; `run --sample 128k` costs next to nothing, and "
+		     "gives estimates with their error",
+		     grouped((int64_t)image->walks), (double)tracee->cost.spent_ns / NS_PER_S);
 }
 
 static void end_image(struct tracee *tracee, bool is_last)
@@ -163,6 +175,7 @@ static void set_image(struct tracee *tracee, struct image *image, struct module 
 	tracee->perf_file = image->lender ? (struct perf_file){ .directory = -1 } : perf_file_locate(tracee->thread);
 	tracee->published = false;
 	tracee->walks_at_look = 0;
+	tracee->cost = (struct cost){ 0 };
 	if (!places_marker)
 		tracee->description = process_create(&(struct process){
 			.pid = tracee->pid,
@@ -189,7 +202,7 @@ static void spare_go(struct tracee *tracee)
 			links_wait_until_closed();
 		probes->without_return_probes = spared;
 	}
-	if (spared)
+	if (spared && !tracee->tracer->without_heap && !tracee->tracer->filter)
 		warn(tracee, "no-return-probes", true,
 		     "malloc was not traced, because return probes could kill a Go program: add --no-return-probes");
 }
@@ -260,6 +273,7 @@ struct tracee *tracee_join(struct tracer *tracer, int pid, enum joining how, GEr
 	tracee->process = g_steal_fd(&process);
 	modules_add_root(tracer->modules, thread);
 	set_image(tracee, image, executable, (int)proc_status(pid).parent_pid, command);
+	tracee->libraries->is_launcher = how != JOIN_RUNNING;
 	if (how != JOIN_RUNNING)
 		g_clear_pointer(&tracee->description, process_destroy);
 	spare_go(tracee);
@@ -273,7 +287,8 @@ bool tracee_expect(struct tracee *tracee, struct module *program, GError **error
 {
 	tracee->executable = program;
 	spare_go(tracee);
-	return look(tracee, error) && libraries_add(tracee->libraries, program, 0, error);
+	return look(tracee, error) && libraries_add(tracee->libraries, program, 0, error) &&
+	       (!tracee->tracer->filter || libraries_add(tracee->libraries, tracee->tracer->filter, 0, error));
 }
 
 static void take_birth(struct tracee *tracee, const struct birth_event *birth, size_t size)
@@ -314,6 +329,10 @@ struct tracee *tracee_create(struct tracer *tracer, const struct birth_event *bi
 
 	take_birth(tracee, birth, size);
 	spare_go(tracee);
+	if (parent && parent->image->unfiltered) {
+		tracee->probes->filtered = false;
+		tracee->image->unfiltered = true;
+	}
 	if (parent && (tracer->everywhere || image->fate != FATE_DEAD))
 		libraries_inherit(tracee->libraries, parent->libraries, NULL);
 	begin_program(tracee, NULL);
@@ -334,8 +353,14 @@ bool tracee_exec(struct tracee *tracee, const struct birth_event *birth, size_t 
 	end_image(tracee, false);
 	tracee->thread = tracee->pid;
 	take_birth(tracee, birth, size);
-	if (!tracee->tracer->everywhere && !links_survived_exec(tracee, birth))
+	if (tracee->tracer->filter && !tracee->probes->filtered) {
+		/* The new program may take the filter, and no block must count twice. */
 		probe_set_clear(tracee->probes);
+		links_wait_until_closed();
+		tracee->probes->filtered = true;
+	} else if (!tracee->tracer->everywhere && !links_survived_exec(tracee, birth)) {
+		probe_set_clear(tracee->probes);
+	}
 	spare_go(tracee);
 
 	bool armed = begin_program(tracee, error) && check_traceable(tracee, error);
@@ -377,6 +402,8 @@ void tracee_check(struct tracee *tracee)
 	if (poll(&(struct pollfd){ tracee->process, POLLIN, 0 }, 1, 0) > 0 &&
 	    __sync_bool_compare_and_swap(&image->fate, FATE_ALIVE, FATE_DEAD))
 		image_forget_process(tracee->tracer->programs, tracee->pid);
+	if (!image->fate)
+		cost_update(&tracee->cost, tracee->pid, image->walks);
 	/* Nothing tells of new code while the loader has no probe. */
 	if (tracee->tracer->library && !image->fate && image->walks != tracee->walks_at_look)
 		look(tracee, NULL);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "target/perf_file.h"
+#include "trace/cost.h"
 #include "trace/libraries.h"
 
 struct tracee {
@@ -19,6 +20,7 @@ struct tracee {
 	struct perf_file perf_file;
 	bool published;
 	uint64_t walks_at_look;
+	struct cost cost;
 };
 
 enum joining {

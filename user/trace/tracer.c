@@ -30,6 +30,15 @@ static bool open_library(struct tracer *tracer, const char *path, GError **error
 	       fail(error, "--lib found no allocator in %s: `heapdelta doctor --pid` names a process's", path);
 }
 
+static bool open_filter(struct tracer *tracer, const char *path, GError **error)
+{
+	tracer->filter = modules_open(tracer->modules, path);
+	if (!tracer->filter || !tracer->filter->elf)
+		return fail(error, "cannot read the filter %s: delete it, and try again", path);
+	tracer->programs->control->filter = tracer->filter->id;
+	return true;
+}
+
 struct tracer *tracer_create(const struct tracer_options *options, GError **error)
 {
 	g_autoptr(tracer) tracer = g_new0(struct tracer, 1);
@@ -45,8 +54,12 @@ struct tracer *tracer_create(const struct tracer_options *options, GError **erro
 	tracer->uses_return_probes = !everywhere && !options->without_return_probes && !seccomp_sees_return_probes();
 	tracer->modules = modules_create(tracer->programs);
 	tracer->own_executable = modules_open(tracer->modules, "/proc/self/exe");
-	tracer->planner = planner_create(tracer->programs->probes, tracer->programs->control, options->marks,
-					 tracer->uses_return_probes);
+	tracer->without_heap = options->without_heap;
+	if (options->filter && !open_filter(tracer, options->filter, error))
+		return NULL;
+	tracer->planner = planner_create(
+		tracer->programs->probes, tracer->programs->control,
+		(struct planning){ options->marks, tracer->uses_return_probes, options->without_heap, tracer->filter });
 	if (!check_named_files(tracer, error) || (options->library && !open_library(tracer, options->library, error)))
 		return NULL;
 	if (everywhere)

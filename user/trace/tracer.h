@@ -16,7 +16,8 @@ struct tracer_options {
 	struct limits limits;
 	GArray *marks;
 	char *library; /* the only file to probe, or NULL */
-	gboolean without_return_probes;
+	char *filter;  /* the file that the command preloads, or NULL */
+	gboolean without_return_probes, without_heap;
 };
 
 struct tracer {
@@ -27,10 +28,10 @@ struct tracer {
 	struct recorder *recorder;
 	struct collector *collector;
 	struct sweeper *sweeper;
-	bool uses_return_probes;
+	bool uses_return_probes, without_heap;
 	struct module *own_executable;
-	struct module *library;	      /* as in the options */
-	struct probe_set *everywhere; /* under SCOPE_SYSTEM */
+	struct module *library, *filter; /* as in the options */
+	struct probe_set *everywhere;	 /* under SCOPE_SYSTEM */
 };
 
 /* Loads the BPF programs and starts threads. The marks must outlive it. */
