@@ -30,7 +30,7 @@ SHELL_FILES := .ci/run scripts/demo scripts/guest scripts/setup scripts/test scr
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env CI=$(CI) HEAPDELTA=$(BUILD)/heapdelta TENSORFLOW=$(TENSORFLOW) \
 	PYTHONDONTWRITEBYTECODE=1
 
-.PHONY: all unit-tests test test-tensorflow bench bench-tensorflow lint format clean
+.PHONY: all unit-tests test test-tensorflow bench lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -84,19 +84,24 @@ test-tensorflow: all $(BUILD)/savedmodel_loop
 	scripts/setup test
 	$(AS_ROOT) $(PYTHON) -m pytest -q tests/tensorflow
 
-bench: all
-	scripts/setup bench
-	$(AS_ROOT) $(PYTHON) scripts/bench.py
-	$(AS_ROOT) $(PYTHON) scripts/bench_processes.py
+# It has frame pointers, without which bcc's memleak would walk no stack.
+$(BUILD)/bench/loop: scripts/bench/loop.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -g $(WARNINGS) -Iinclude -fno-omit-frame-pointer -pthread $< -o $@
 
-bench-tensorflow: all $(BUILD)/savedmodel_loop
-	$(AS_ROOT) $(PYTHON) scripts/bench_tensorflow.py $(BUILD)/savedmodel_loop $(BUILD)/savedmodel
+$(BUILD)/bench/floor: $(BUILD)/scripts/bench/floor.o $(filter-out $(BUILD)/user/cli/%,$(USER_OBJECTS))
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+bench: all $(BUILD)/savedmodel_loop $(BUILD)/bench/loop $(BUILD)/bench/floor
+	scripts/setup bench
+	set -e; for part in peers scale processes; do $(AS_ROOT) $(PYTHON) scripts/bench/$$part.py; done
 
 # The fixtures leak and fault on purpose, so they are spared the checks that would say so.
 tidy/bpf/%: TIDY_FLAGS = -- $(BPF_FLAGS)
 tidy/filter/%: TIDY_FLAGS = -- $(FILTER_FLAGS)
-tidy/user/% tidy/tests/unit/%: TIDY_FLAGS = -- $(USER_FLAGS)
-tidy/examples/% tidy/scripts/% tidy/tests/fixtures/% tidy/tests/tensorflow/%: TIDY_FLAGS = \
+tidy/user/% tidy/tests/unit/% tidy/scripts/bench/floor.c: TIDY_FLAGS = -- $(USER_FLAGS)
+tidy/examples/% tidy/scripts/bench/loop.c tidy/tests/fixtures/% tidy/tests/tensorflow/%: TIDY_FLAGS = \
 	--checks=-clang-analyzer-*,-bugprone-signal-handler,-bugprone-exception-escape,-bugprone-suspicious-string-compare \
 	-- $(if $(filter %.cc,$*),-std=c++17 -fsized-deallocation) -D_GNU_SOURCE -Iinclude -isystem $(TENSORFLOW)/include
 

@@ -120,7 +120,7 @@ enum fate { FATE_ALIVE, FATE_EXECED, FATE_DEAD };
 struct image {
 	__u64 clock;
 	__u64 epochs; /* trails the clock, whose epoch has only 20 bits */
-	__u64 walks;
+	__u64 walks, frames;
 	__u64 departures;   /* awaited calls that may have returned unseen, and are not settled yet */
 	__u64 loads;	    /* changes whenever code may have come or gone */
 	__u64 ranges_loads; /* the code ranges hold while this equals `loads` */

@@ -83,6 +83,7 @@ __noinline __u64 name_stack(struct thread *t)
 	__u64 depth = w->depth;
 
 	__sync_fetch_and_add(&image->walks, 1);
+	__sync_fetch_and_add(&image->frames, depth);
 	if (w->end != WALK_COMPLETE && depth <= MAX_FRAMES) {
 		t->trace.frames[depth] = FRAME_CUT;
 		w->depth++;

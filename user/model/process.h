@@ -63,7 +63,7 @@ struct process {
 	bool is_interpreter, is_static;
 	bool outlived_tracing;
 	bool is_sampled; /* some of its small blocks were */
-	int64_t stacks_walked, stacks_cut;
+	int64_t stacks_walked, stacks_cut, frames_walked;
 	GArray *markers, *changes, *handle_changes, *warnings;
 };
 

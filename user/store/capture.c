@@ -91,6 +91,7 @@ static bool read_process(struct reader *r)
 		.stacks_cut = integer(r, 7),
 		.outlived_tracing = integer(r, 8),
 		.is_sampled = integer(r, 9),
+		.frames_walked = integer(r, 10),
 	});
 
 	g_ptr_array_add(r->capture->processes, process);
@@ -195,7 +196,7 @@ static const struct table {
 	{ "stacks", "id, caller, location", "id", read_stack },
 	{ "processes",
 	  "id, pid, parent_pid, executable, is_interpreter, is_static, stacks_walked, stacks_cut, outlived_tracing",
-	  "id", read_process, ", is_sampled" },
+	  "id", read_process, ", is_sampled, frames_walked" },
 	{ "arguments", "process, position, text", "process, position", read_argument },
 	{ "markers",
 	  "process, number, label, source, time_ns, ifnull(rss_bytes, -1), ifnull(threads, -1), peak_heap, peak_mmap, "

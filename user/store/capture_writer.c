@@ -175,10 +175,10 @@ void capture_writer_add_process(struct capture_writer *writer, const struct proc
 		      TEXT(warning->message), INT(warning->count), INT(warning->incomplete));
 	if (!id)
 		return;
-	store(writer, "REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(process->pid),
+	store(writer, "REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(process->pid),
 	      INT(process->parent_pid), TEXT(process->executable), INT(process->is_interpreter),
 	      INT(process->is_static), INT(process->stacks_walked), INT(process->stacks_cut),
-	      INT(process->outlived_tracing), INT(process->is_sampled));
+	      INT(process->outlived_tracing), INT(process->is_sampled), INT(process->frames_walked));
 	for (int i = 0; process->command[i]; i++)
 		store(writer, "INSERT OR IGNORE INTO arguments VALUES (?, ?, ?)", INT(id), INT(i),
 		      TEXT(process->command[i]));

@@ -166,6 +166,7 @@ static void hand_over(struct collector *collector, struct slot *slot)
 	GArray *rows = array_new(sizeof(struct stack_row), NULL);
 
 	records->stacks_cut = (int64_t)image->counters[COUNT_STACK_CUT];
+	records->frames_walked = (int64_t)image->frames;
 	records->stacks_walked = (int64_t)image->walks;
 	array_for_each(struct change, change, records->changes)
 		change->stack = stack_tree_id(collector->stacks, change->stack, rows);

@@ -3,7 +3,6 @@
 
 import argparse
 import contextlib
-import json
 import os
 import signal
 import statistics
@@ -12,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import HEAPDELTA, ROOT, running, spread
+from common import HEAPDELTA, READY, ROOT, cpu_seconds, judge, line_with, spread, start, whole_report
 
 TARGET_ADDED_MS = 5
 TARGET_PERCENT = 0.5
@@ -32,15 +31,10 @@ def time_processes(prefix: list[str], program: Path, count: int) -> float:
         return (time.monotonic() - began) * 1000 / count
 
 
-def check_none_missed(capture: str, count: int) -> None:
-    report = json.loads(subprocess.check_output([HEAPDELTA, "report", "--format", "json", capture]))
-    deltas = [process["window"]["delta_bytes"] for process in report["processes"]]
-    if not report["complete"] or [delta for delta in deltas if delta] != list(range(1, count + 1)):
-        raise SystemExit(f"heapdelta did not do the whole job: {report['warnings']}")
-
-
-def cpu_seconds(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+def check_none_missed(capture: Path, count: int) -> None:
+    deltas = [process["window"]["delta_bytes"] for process in whole_report(capture)["processes"]]
+    if [delta for delta in deltas if delta] != list(range(1, count + 1)):
+        raise SystemExit("heapdelta missed a process")
 
 
 def watch_at_rest(work: Path, processes: int, seconds: float) -> tuple[float, int]:
@@ -49,16 +43,13 @@ def watch_at_rest(work: Path, processes: int, seconds: float) -> tuple[float, in
     with contextlib.ExitStack() as stack:
         for _ in range(processes):
             stack.callback(stack.enter_context(subprocess.Popen(["sleep", "1d"])).send_signal, signal.SIGKILL)
-        watch = stack.enter_context(running(command, "heapdelta: ready", {}))
+        watch = start(stack, command, {})
+        line_with(watch, READY)
         before = cpu_seconds(watch.pid)
         time.sleep(seconds)
         pages = int(Path(f"/proc/{watch.pid}/statm").read_text().split()[1])
         used = cpu_seconds(watch.pid) - before
     return used * 100 / seconds, pages * 4
-
-
-def verdict(value: float, target: float) -> str:
-    return f"the target of {target} is {'met' if value <= target else 'MISSED'}"
 
 
 def main() -> None:
@@ -70,21 +61,21 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        program, capture = work / "tree", str(work / "bench.db")
+        program, capture = work / "tree", work / "bench.db"
         source = ROOT / "tests" / "fixtures" / "tree.c"
         subprocess.run(["cc", "-O2", "-g", "-D_GNU_SOURCE", f"-I{ROOT}/include", source, "-o", program], check=True)
         for _ in range(options.turns):
             bare.append(time_processes([], program, options.count))
-            traced.append(time_processes([HEAPDELTA, "run", "-o", capture], program, options.count))
+            traced.append(time_processes([HEAPDELTA, "run", "-o", str(capture)], program, options.count))
             check_none_missed(capture, options.count)
         percent, resident = watch_at_rest(work, 500, 30)
 
     added = [ours - theirs for ours, theirs in zip(traced, bare, strict=True)]
-    print(f"ms for each of {options.count} short processes in a row: median (range) of {options.turns} turns")
+    print(f"ms for each of {options.count} short processes in a row: median and quartiles of {options.turns} turns")
     print(f"  untraced   {spread(bare, '.2f')}\n  under run  {spread(traced, '.2f')}")
-    print(f"  added      {spread(added, '.2f')}; {verdict(statistics.median(added), TARGET_ADDED_MS)}")
-    print(f"watch at rest, with 500 more processes: {percent:.2f} % of a core; {verdict(percent, TARGET_PERCENT)}")
-    print(f"  resident   {resident:,} KiB")
+    judge("added", statistics.median(added), TARGET_ADDED_MS)
+    print(f"watch at rest, with 500 more processes: {resident:,} KiB resident")
+    judge("% of a core", percent, TARGET_PERCENT)
 
 
 if __name__ == "__main__":
