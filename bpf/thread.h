@@ -55,7 +55,7 @@ struct walk {
 	__u64 stack;
 	__u64 frame;
 	union cfi_rule rule;
-	__u64 window_start, window_size;
+	__u64 window_start, window_size, next_window;
 	__u32 depth, new_frames;
 	__u32 skipped_module;
 	__u8 end, interrupted, passed_signal, passed_watch;

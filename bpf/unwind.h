@@ -133,7 +133,11 @@ __noinline int take_plain_frames(struct thread *t)
 		__u64 bp_at = cfa + rule.offset[CFI_COLUMN_BP] - w->window_start;
 		__u64 caller = window_word(t, pc_at);
 
-		if (pc_at >= w->window_size || bp_at >= w->window_size || !caller)
+		if (pc_at >= w->window_size || bp_at >= w->window_size) {
+			w->next_window = cfa + (rule.offset[CFI_COLUMN_BP] ?: -RETURN_ADDRESS_SIZE);
+			break;
+		}
+		if (!caller)
 			break;
 		if (rule.offset[CFI_COLUMN_BP])
 			w->bp = window_word(t, bp_at);
@@ -155,8 +159,15 @@ static long walk_frame(__u32 index, struct thread_ref *ref)
 	struct thread *t = ref->thread;
 	struct walk *w = &t->walk;
 
-	if (!w->watch.slot && !w->interrupted && (w->depth || !w->skipped_module) && take_plain_frames(t) == PLAIN_RUN)
-		return 0;
+	if (!w->watch.slot && !w->interrupted && (w->depth || !w->skipped_module)) {
+		w->next_window = 0;
+
+		int taken = take_plain_frames(t);
+
+		/* A frame that straddles two pages stops the fast loop a second time, and goes the slow way. */
+		if (taken == PLAIN_RUN || (taken && w->next_window && move_window(t, w->next_window)))
+			return 0;
+	}
 	if (!take_cached_rule(w) && !derive_rule(t)) {
 		w->end = WALK_CUT;
 		return 1;

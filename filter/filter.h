@@ -55,9 +55,12 @@ void sampler_release(void *block);
 
 extern uint8_t taken_counts[1 << TAKEN_BITS];
 
+/* Every free reads its bucket's count, so neighbours in the heap have theirs in one cache line. */
 static inline size_t taken_bucket(const void *block)
 {
-	return (uintptr_t)block * 0x9e3779b97f4a7c15ull >> (64 - TAKEN_BITS);
+	uintptr_t kibibyte = (uintptr_t)block >> 10;
+
+	return (kibibyte + (kibibyte >> TAKEN_BITS) * 40503) % (1 << TAKEN_BITS);
 }
 
 static inline bool taken_maybe(const void *block)
@@ -78,7 +81,10 @@ void *next_function(const char *name);
 /* Whether it is in the same file as the next malloc. */
 bool next_is_allocators(void *function);
 
-/* The same in a C++ runtime that was loaded for one library alone. */
+/* Whether it is libstdc++'s, and the program has no definition of its own in front of the filter's. */
+bool next_is_plain_runtimes(const char *name);
+
+/* The next definition in a C++ runtime that was loaded for one library alone. */
 void *next_private_function(const char *name);
 
 #pragma GCC visibility pop

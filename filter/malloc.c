@@ -83,7 +83,10 @@ static __attribute__((noinline)) void released_free(void *block)
 
 EXPORT void free(void *block)
 {
-	(taken_maybe(block) ? released_free : next.free)(block);
+	if (__builtin_expect(taken_maybe(block), false))
+		released_free(block);
+	else
+		next.free(block);
 }
 
 /* These may call malloc, as musl's do, and the block must not get a second chance there. */

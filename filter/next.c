@@ -1,5 +1,6 @@
 /* The names are weak and have no version, so that one file loads under any glibc, with or without libdl, and musl. */
 #include <dlfcn.h>
+#include <string.h>
 
 #include "filter.h"
 
@@ -34,6 +35,15 @@ bool next_is_allocators(void *function)
 
 	return function && dladdr(function, &of_function) && dladdr(next_function("malloc"), &of_malloc) &&
 	       of_function.dli_fbase == of_malloc.dli_fbase;
+}
+
+bool next_is_plain_runtimes(const char *name)
+{
+	Dl_info of_next, of_first, of_filter;
+
+	return dladdr(next_function(name), &of_next) && strstr(of_next.dli_fname, "libstdc++.so") &&
+	       dladdr(look_up(RTLD_DEFAULT, name), &of_first) && dladdr(taken_counts, &of_filter) &&
+	       of_first.dli_fbase == of_filter.dli_fbase;
 }
 
 void *next_private_function(const char *name)

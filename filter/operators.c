@@ -40,6 +40,7 @@ static struct form {
 	int ender, traits;
 	void *next; /* NULL if this one must stand in, or nothing has been looked up yet */
 	bool bypasses_malloc;
+	bool is_direct; /* it would do nothing but call malloc or free, so the filter does that at once */
 } forms[FORMS] = { DELETE_FORMS(DELETE_ROW) NEW_FORMS(NEW_ROW) };
 /* clang-format on */
 
@@ -71,15 +72,19 @@ __attribute__((constructor)) static void find_forms(void)
 	if (found)
 		return;
 	found = true;
-	if (!next_function("_Znwm"))
-		return;
-	for (int i = 0; i < FORMS; i++) {
+
+	bool has_next = next_function("_Znwm"), all_plain = true;
+
+	for (int i = 0; i < FORMS && has_next; i++) {
 		void *next = next_function(forms[i].name);
 
 		forms[i].bypasses_malloc =
 			next_is_allocators(next) && (i < FIRST_NEW || !reaches_filter(&forms[i], next));
 		forms[i].next = next;
+		all_plain = all_plain && next_is_plain_runtimes(forms[i].name);
 	}
+	for (int i = 0; i < FORMS; i++)
+		forms[i].is_direct = all_plain && !(forms[i].traits & ALIGNED);
 }
 
 static void *stand_in_for_new(const struct form *form, size_t size, size_t second, size_t third)
@@ -120,25 +125,35 @@ static __attribute__((noinline)) void rare_delete(void *block, size_t second, si
 		free(block);
 }
 
-#define DEFINE_NEW(symbol, ender, traits)                                             \
-	EXPORT void *symbol(size_t size, size_t second, size_t third)                 \
-	{                                                                             \
-		const struct form *form = &forms[FORM##symbol];                       \
-                                                                                      \
-		if (form->next && (!form->bypasses_malloc || passes_unsampled(size))) \
-			return ((new_function *)form->next)(size, second, third);     \
-		return rare_new(size, second, third, form);                           \
+static inline void *any_new(size_t size, size_t second, size_t third, const struct form *form)
+{
+	if (form->is_direct)
+		return malloc(size ?: 1) ?: rare_new(size, second, third, form);
+	if (form->next && (!form->bypasses_malloc || passes_unsampled(size)))
+		return ((new_function *)form->next)(size, second, third);
+	return rare_new(size, second, third, form);
+}
+
+static inline void any_delete(void *block, size_t second, size_t third, const struct form *form)
+{
+	if (form->is_direct)
+		free(block);
+	else if (form->next && (!form->bypasses_malloc || !taken_maybe(block)))
+		((delete_function *)form->next)(block, second, third);
+	else
+		rare_delete(block, second, third, form);
+}
+
+#define DEFINE_NEW(symbol, ender, traits)                                  \
+	EXPORT void *symbol(size_t size, size_t second, size_t third)      \
+	{                                                                  \
+		return any_new(size, second, third, &forms[FORM##symbol]); \
 	}
 
-#define DEFINE_DELETE(symbol)                                                      \
-	EXPORT void symbol(void *block, size_t second, size_t third)               \
-	{                                                                          \
-		const struct form *form = &forms[FORM##symbol];                    \
-                                                                                   \
-		if (form->next && (!form->bypasses_malloc || !taken_maybe(block))) \
-			((delete_function *)form->next)(block, second, third);     \
-		else                                                               \
-			rare_delete(block, second, third, form);                   \
+#define DEFINE_DELETE(symbol)                                           \
+	EXPORT void symbol(void *block, size_t second, size_t third)    \
+	{                                                               \
+		any_delete(block, second, third, &forms[FORM##symbol]); \
 	}
 
 NEW_FORMS(DEFINE_NEW)

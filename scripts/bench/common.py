@@ -48,7 +48,9 @@ def ask(workload: subprocess.Popen[str], request: object) -> float:
 
 
 def family(pid: int) -> list[int]:
-    children = [int(child) for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()]
+    children = [
+        int(child) for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()
+    ]
     return [pid, *(descendant for child in children for descendant in family(child))]
 
 

@@ -1,4 +1,5 @@
-/* Usage: floor PID. Puts heapdelta's probes on a process, with programs that do nothing: the cost of the traps alone. */
+/* Usage: floor PID. Puts heapdelta's probes on a process, with programs that do nothing: the cost of the traps alone.
+ */
 #include <bpf/bpf.h>
 
 #include "base/text.h"

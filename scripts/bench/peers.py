@@ -55,6 +55,7 @@ WORKLOADS = {
 WAYS = ["bare", "floor", "exact", "memleak", "no-heap", "sample", "heaptrack", "memray", "memray --native"]
 LIBC = Path("/lib/x86_64-linux-gnu/libc.so.6")
 TRAPPING = {"floor", "exact", "memleak"}
+CLOSE, CLOSE_TURNS = {"bare", "no-heap", "sample"}, 8  # their differences are small, so they take more turns
 
 
 @dataclass
@@ -98,7 +99,16 @@ def launch(stack: contextlib.ExitStack, way: str, workload: Workload, output: st
 
 def attach(stack: contextlib.ExitStack, way: str, pid: int, output: Path) -> subprocess.Popen[str] | None:
     if way == "memleak":  # its first report is the only sign that all its probes are in place
-        command = ["/usr/sbin/memleak-bpfcc", "--pid", str(pid), "--obj", str(output.parents[1] / LIBC.name), "--top", "1", "5"]
+        command = [
+            "/usr/sbin/memleak-bpfcc",
+            "--pid",
+            str(pid),
+            "--obj",
+            str(output.parents[1] / LIBC.name),
+            "--top",
+            "1",
+            "5",
+        ]
         tracer = start(stack, command, {"PYTHONUNBUFFERED": "1"} | kernel_headers(output.parents[1]))
     elif way == "floor":
         tracer = start(stack, [str(BUILD / "bench" / "floor"), str(pid)], {})
@@ -124,8 +134,9 @@ def take_turns(copies: dict[str, Copy], turns: int) -> None:
     for copy in copies.values():
         ask(copy.workload, copy.iterations)
         copy.helpers_cpu = -sum(map(cpu_seconds, copy.helpers))
-    for turn in range(turns):
-        for copy in list(copies.values())[:: 1 if turn % 2 else -1]:
+    for turn in range(turns * CLOSE_TURNS):
+        playing = [copy for way, copy in copies.items() if turn < turns or way in CLOSE]
+        for copy in playing[:: 1 if turn % 2 else -1]:
             copy.costs.append(ask(copy.workload, copy.iterations) / copy.iterations)
     for copy in copies.values():
         copy.helpers_cpu += sum(map(cpu_seconds, copy.helpers))
@@ -139,7 +150,7 @@ def take_turns(copies: dict[str, Copy], turns: int) -> None:
 
 
 def ratios(copy: Copy, other: Copy) -> list[float]:
-    return [ours / theirs for ours, theirs in zip(copy.costs, other.costs, strict=True)]
+    return [ours / theirs for ours, theirs in zip(copy.costs, other.costs, strict=False)]
 
 
 def print_table(name: str, copies: dict[str, Copy]) -> None:
@@ -175,16 +186,18 @@ def print_targets(name: str, copies: dict[str, Copy]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=30)
+    parser.add_argument("--turns", type=int, default=10)
     parser.add_argument("--workload", action="append", choices=WORKLOADS)
     parser.add_argument("--way", action="append", choices=WAYS)
     options = parser.parse_args()
-    print(f"Medians, with quartiles, of {options.turns} turns")
+    print(f"Medians, with quartiles, of {options.turns} turns, or {options.turns * CLOSE_TURNS} for sample and no-heap")
     with tempfile.TemporaryDirectory() as work:
         shutil.copy(LIBC, work)
         for name in options.workload or WORKLOADS:
             workload = WORKLOADS[name]
-            ways = [way for way in ["bare", *(options.way or WAYS[1:])] if "memray" not in way or name == "predict_loop"]
+            ways = [
+                way for way in ["bare", *(options.way or WAYS[1:])] if "memray" not in way or name == "predict_loop"
+            ]
             with contextlib.ExitStack() as stack:
                 copies = {way: make_copy(stack, way, workload, Path(work)) for way in ways}
                 take_turns(copies, options.turns)

@@ -154,11 +154,13 @@ static json_t *process_json(const struct window *window)
 		json_array_append_new(command, text(*word));
 	for (guint i = window->from; i < window->to; i++)
 		json_array_append_new(intervals, span_json(&builder, i, i + 1));
-	return json_pack("{si si so sb so sI sI so so so s[] so}", "pid", process->pid, "parent_pid", process->parent_pid,
-			 "command", command, "outlived_tracing", process->outlived_tracing, "frames_walked", integer_if(process->frames_walked || !process->stacks_walked, process->frames_walked), "stacks_walked",
-			 (json_int_t)process->stacks_walked, "stacks_cut", (json_int_t)process->stacks_cut, "markers",
-			 markers_json(window), "window", span_json(&builder, window->from, window->to), "intervals",
-			 intervals, "tests", "handles", handles_json(&builder));
+	return json_pack(
+		"{si si so sb so sI sI so so so s[] so}", "pid", process->pid, "parent_pid", process->parent_pid,
+		"command", command, "outlived_tracing", process->outlived_tracing, "frames_walked",
+		integer_if(process->frames_walked || !process->stacks_walked, process->frames_walked), "stacks_walked",
+		(json_int_t)process->stacks_walked, "stacks_cut", (json_int_t)process->stacks_cut, "markers",
+		markers_json(window), "window", span_json(&builder, window->from, window->to), "intervals", intervals,
+		"tests", "handles", handles_json(&builder));
 }
 
 void report_json(const struct report *report, FILE *out)

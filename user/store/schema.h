@@ -13,7 +13,7 @@
 	"INSERT INTO capture VALUES (0, 0, 0, 0);"                                                                            \
 	"CREATE TABLE processes (id INTEGER PRIMARY KEY, pid INTEGER, parent_pid INTEGER, executable TEXT,"                   \
 	" is_interpreter INTEGER, is_static INTEGER, stacks_walked INTEGER, stacks_cut INTEGER, outlived_tracing INTEGER,"    \
-	" is_sampled INTEGER, frames_walked INTEGER);"                                                                                               \
+	" is_sampled INTEGER, frames_walked INTEGER);"                                                                        \
 	"CREATE TABLE arguments (process INTEGER, position INTEGER, text TEXT,"                                               \
 	" PRIMARY KEY (process, position)) WITHOUT ROWID;"                                                                    \
 	"CREATE TABLE markers (process INTEGER, number INTEGER, label TEXT, source TEXT, time_ns INTEGER,"                    \
