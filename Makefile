@@ -15,7 +15,8 @@ USER_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iuser -Iuser/binary/$(ARCH) -
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 BPF_FLAGS = -target bpf -mcpu=v3 -D__$(ARCH)__ $(WARNINGS) -Ibpf -Ibpf/$(ARCH) -Ivmlinux/$(ARCH) \
 	-idirafter /usr/include/$(ARCH)-linux-gnu
-FILTER_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -fPIC -fvisibility=hidden -fno-builtin -fno-stack-protector -fno-plt
+FILTER_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -fPIC -fvisibility=hidden -fno-builtin -fno-stack-protector -fno-plt \
+	-mgeneral-regs-only
 LIBS = $(shell pkg-config --libs $(PACKAGES)) -lZydis -liberty -lm
 
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)

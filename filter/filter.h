@@ -22,7 +22,7 @@
 
 struct sampler {
 	int64_t countdown; /* whole bytes before the next point */
-	double fraction;
+	uint16_t fraction;
 	size_t limit; /* the rate; 0 until the thread's first call */
 	uint64_t random;
 	bool inside;	  /* the allocator, which may call its own exported functions */

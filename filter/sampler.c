@@ -1,7 +1,9 @@
 #include "filter.h"
 #include "settings.h"
 
-#define LN_2 0.6931471805599453
+#define LN_2 2977044472ull /* times 2^32 */
+#define LOGARITHM_BITS 24
+#define FRACTION_BITS 16 /* of a distance in bytes */
 
 char *getenv(const char *name);
 int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *) __attribute__((weak));
@@ -34,28 +36,29 @@ static uint64_t next_random(void)
 	return mixed ^ mixed >> 31;
 }
 
-/* -ln(u) for a uniform u. libm may not be loaded, so ln(m) is the series of 2 artanh((m - 1) / (m + 1)). */
-static double next_exponential(void)
+/*
+ * -ln(u) times the rate, for a uniform u. It is all in integers: the loader calls malloc in places where it has not
+ * saved the vector registers, and the program may be watching the floating-point flags.
+ */
+static uint64_t next_gap(void)
 {
 	uint64_t bits = next_random() | 1;
-	int halvings = __builtin_clzll(bits);
-	double mantissa = (double)(bits << halvings >> 11) * 0x1p-53;
-	double ratio = (1 - mantissa) / (1 + mantissa), sum = 0;
+	int zeros = __builtin_clzll(bits);
+	uint64_t mantissa = bits << zeros >> 32, halvings = zeros + 1;
 
-	for (int power = 17; power > 0; power -= 2)
-		sum = sum * ratio * ratio + 1.0 / power;
-	return halvings * LN_2 + 2 * ratio * sum;
+	/* Each squaring of the mantissa, which has 31 bits after its point, yields one more bit of its logarithm. */
+	for (int i = 0; i < LOGARITHM_BITS; i++) {
+		mantissa = mantissa * mantissa >> 31;
+		halvings = 2 * halvings - (mantissa >> 32);
+		mantissa >>= mantissa >> 32;
+	}
+	return (halvings * LN_2 >> 32) * settings.rate >> (LOGARITHM_BITS - FRACTION_BITS);
 }
 
-static double next_gap(void)
+static void set_next_point(uint64_t distance)
 {
-	return next_exponential() * (double)settings.rate;
-}
-
-static void set_next_point(double distance)
-{
-	sampler.countdown = (int64_t)distance;
-	sampler.fraction = distance - (double)sampler.countdown;
+	sampler.countdown = (int64_t)(distance >> FRACTION_BITS);
+	sampler.fraction = (uint16_t)distance;
 }
 
 static void start_thread(void)
@@ -80,12 +83,12 @@ __attribute__((constructor)) static void start_process(void)
 
 static size_t points_in(size_t size)
 {
-	double at = (double)sampler.countdown + sampler.fraction;
+	uint64_t at = (uint64_t)sampler.countdown << FRACTION_BITS | sampler.fraction, end = size << FRACTION_BITS;
 	size_t points = 0;
 
-	for (; at < (double)size; points++)
+	for (; at < end; points++)
 		at += next_gap();
-	set_next_point(at - (double)size);
+	set_next_point(at - end);
 	return points;
 }
 
