@@ -42,15 +42,15 @@ static bool find_next(void)
 	if (looking)
 		return false;
 	looking = true;
-	next.free = next_function("free") ?: __libc_free;
-	next.malloc = next_function("malloc") ?: __libc_malloc;
-	next.calloc = next_function("calloc") ?: __libc_calloc;
-	next.realloc = next_function("realloc") ?: __libc_realloc;
-	next.memalign = next_function("memalign") ?: __libc_memalign;
-	next.aligned_alloc = next_function("aligned_alloc") ?: __libc_memalign;
-	next.posix_memalign = next_function("posix_memalign") ?: posix_memalign_by_hand;
-	next.valloc = next_function("valloc") ?: __libc_valloc;
-	next.pvalloc = next_function("pvalloc") ?: __libc_pvalloc;
+	next.free = next_function("free") ?: (void *)__libc_free;
+	next.malloc = next_function("malloc") ?: (void *)__libc_malloc;
+	next.calloc = next_function("calloc") ?: (void *)__libc_calloc;
+	next.realloc = next_function("realloc") ?: (void *)__libc_realloc;
+	next.memalign = next_function("memalign") ?: (void *)__libc_memalign;
+	next.aligned_alloc = next_function("aligned_alloc") ?: (void *)__libc_memalign;
+	next.posix_memalign = next_function("posix_memalign") ?: (void *)posix_memalign_by_hand;
+	next.valloc = next_function("valloc") ?: (void *)__libc_valloc;
+	next.pvalloc = next_function("pvalloc") ?: (void *)__libc_pvalloc;
 	return true;
 }
 

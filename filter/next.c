@@ -16,9 +16,9 @@ static void *look_up(void *scope, const char *name)
 
 	sampler.inside = true;
 
-	void *function = dlsym(scope, name);
+	void *function = dlsym ? dlsym(scope, name) : NULL;
 
-	if (!function)
+	if (!function && dlerror)
 		dlerror();
 	sampler.inside = was_inside;
 	return function;
@@ -26,7 +26,7 @@ static void *look_up(void *scope, const char *name)
 
 void *next_function(const char *name)
 {
-	return dlsym ? look_up(RTLD_NEXT, name) : NULL;
+	return look_up(RTLD_NEXT, name);
 }
 
 bool next_is_allocators(void *function)
