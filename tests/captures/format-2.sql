@@ -27,5 +27,5 @@ INSERT INTO markers VALUES (1, 0, 'start', 'start', 0, 4096, 1, 0, 0, 0), (1, 1,
 INSERT INTO frames VALUES (1, 0, 'main', 'small.c', 3, '/bin/small', 4100, 0, 0),
   (2, 0, 'JS:~leak a.js:1:1', NULL, NULL, NULL, 1879048197, 0, 0);
 INSERT INTO stacks VALUES (1, NULL, 1), (2, NULL, 2);
-INSERT INTO changes VALUES (1, 0, 0, 1, 'heap', 100, 1, 0, 1), (3, 0, 0, 2, 'heap', 200, 9, 1);
+INSERT INTO changes VALUES (1, 0, 0, 1, 'heap', 100, 1, 0), (3, 0, 0, 2, 'heap', 200, 9, 1);
 INSERT INTO warnings VALUES (0, 'process-lost', '1 new process went untraced', 1, 1);

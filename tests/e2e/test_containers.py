@@ -39,7 +39,6 @@ def test_attach_from_outside(tracer, container):
     assert report.process["parent_pid"] == target.pid
 
 
-@pytest.mark.kernel
 def test_tree_from_inside(tracer, build):
     report = tracer.run(build("tree.c"), "family", prefix=["unshare", "--pid", "--fork", "--mount-proc"]).report()
     assert (report.complete, report.process_deltas) == (True, [100, 200, 0, 300])
@@ -74,7 +73,6 @@ def test_program_and_libc_that_were_deleted_or_replaced(tracer, build, spoil):
     assert_names_the_leak(tracer.finish(attached).report(), 128)
 
 
-@pytest.mark.kernel
 def test_two_files_that_agree_in_inode_size_and_time(tracer, build):
     script = f"""for n in 1 2; do mkdir $n && mount -t tmpfs none $n && cp -Lp {LIBC} $n; done
     test $(stat -c %i 1/libc.so.6) = $(stat -c %i 2/libc.so.6) &&

@@ -89,7 +89,6 @@ def test_terminal_and_job_control_work(tracer):
     assert Capture(tracer.capture).report().complete
 
 
-@pytest.mark.kernel
 def test_holding_at_dlopen_shows_the_program_no_signal(tracer, build):
     plugin = build("plugin.c", "-shared", "-fPIC")
     assert (

@@ -27,7 +27,6 @@ def kept_by_command(report, word):
     }
 
 
-@pytest.mark.kernel
 def test_one_library_counts_present_and_future_processes_and_ranks_them(tracer, build, tree):
     libc, private = tracer.private_libc()
     present = tracer.start_paused(build("markers.c"), "serving", env=private)

@@ -151,7 +151,6 @@ def test_no_call_is_lost_or_doubled_while_the_leader_exits(tracer, tree):
     assert (report.complete, report.delta_under("busy")) == (True, 60_000)
 
 
-@pytest.mark.kernel
 def test_attach_after_the_leader_has_exited(tracer, build, tree):
     target = tracer.start_paused(tree, "leaders_exit", build("plugin.c", "-shared", "-fPIC"))
     assert state_of(target.pid) == "Z"

@@ -104,7 +104,6 @@ def test_prometheus_reads_the_file(tracer, named):
         assert f"\n{line}\n" in page
 
 
-@pytest.mark.kernel
 def test_units_command_works_with_the_units_capabilities(tracer, named):
     unit = configparser.ConfigParser(interpolation=None)
     unit.read(ROOT / "systemd" / "heapdelta-watch.service")
