@@ -148,7 +148,7 @@ def test_capture_of_format_2_opens_whole(tmp_path):
     report = Capture(tmp_path / "old.db").report()
     assert (report.complete, list(report.warnings), report.process_deltas) == (False, ["process-lost"], [200, 100])
     assert report.processes[0]["window"]["groups"][0]["frame"]["function"] == "JS:~leak a.js:1:1"
-    assert [process["window"]["error_bytes"] for process in report.processes] == [530, 0]
+    assert [process["window"]["error_bytes"] for process in report.processes] == [529, 0]  # 196 * (0.98 + sqrt(2.96))
 
 
 def test_readme_shows_what_the_example_prints(tracer, build):

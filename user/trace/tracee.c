@@ -129,8 +129,8 @@ static void end_counted_image(struct tracee *tracee)
 	warn_of_unseen_heap(tracee);
 	if (!tracee->libraries->sampling.is_on && !tracee->tracer->filter && tracee->cost.spent_ns > NOTABLE_COST_NS)
 		warn(tracee, "costly", false,
-		     "counting %s calls one by one cost it about %.0f s of CPU time; `run --sample 128k` costs next to nothing, and "
-		     "gives estimates with their error",
+		     "counting %s calls one by one cost it about %.0f s of CPU time; `run --sample 128k` would "
+		     "save nearly all of that, and give estimates with their error",
 		     grouped((int64_t)image->walks), (double)tracee->cost.spent_ns / NS_PER_S);
 }
 
