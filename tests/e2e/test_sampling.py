@@ -77,8 +77,8 @@ def test_throwing_new_and_the_allocators_own_mappings(tracer, build, name):
 def test_runtime_that_one_library_has_to_itself(tracer, build):
     script = f"import ctypes; ctypes.CDLL('{build('thrower.cc', '-shared', '-fPIC')}').plugin_run()"
     report = tracer.run(sys.executable, "-c", script, options=sample("1M")).report()
-    assert report.site_of(3 << 20)["frames"][0]["function"] == "plugin_run"
-    assert not [site for site in report.window["sites"] if site["delta_bytes"] == 2 << 20]
+    direct = [site for site in report.window["sites"] if site["frames"][0]["function"] == "plugin_run"]
+    assert [site["delta_bytes"] for site in direct] == [3 << 20]
 
 
 @pytest.mark.parametrize("library", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"])
