@@ -19,6 +19,7 @@ struct slot {
 	struct image *image;
 	struct history *history;
 	bool published, retired;
+	bool newly_described; /* so it is handed over even with no new record */
 	int perf_map;
 	__u64 reported[COUNTERS];
 	GHashTable *warning_counts; /* by interned code */
@@ -160,8 +161,9 @@ static void hand_over(struct collector *collector, struct slot *slot)
 	g_autoptr(process) records = history_end_harvest(slot->history);
 
 	warnings_from_counters(records->warnings, image, slot->reported);
-	if (!records->markers->len && !records->warnings->len)
+	if (!records->markers->len && !records->warnings->len && !slot->newly_described)
 		return;
+	slot->newly_described = false;
 
 	GArray *rows = array_new(sizeof(struct stack_row), NULL);
 
@@ -313,7 +315,7 @@ void collector_publish(struct collector *collector, struct image *image, const s
 	struct slot *slot = slot_of(collector, image);
 
 	process_describe(history_records(slot->history), description);
-	slot->published = true;
+	slot->published = slot->newly_described = true;
 }
 
 void collector_mark(struct collector *collector, struct image *image, struct marker_details details, const char *label)
