@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import HEAPDELTA, LIBC, assert_refused, heapdelta, step, wait_until
+from harness import HEAPDELTA, LIBC, assert_refused, child_of, heapdelta, step, wait_until
 
 
 @pytest.fixture
@@ -107,7 +107,7 @@ def test_three_tracers_on_one_target(tracer, build):
     libc, private = tracer.private_libc()
     captures = [tracer.directory / name for name in ("system.db", "attach.db")]
     running = tracer.run_paused("env", f"LD_LIBRARY_PATH={private['LD_LIBRARY_PATH']}", build("markers.c"), "serving")
-    pid = int(Path(f"/proc/{running.pid}/task/{running.pid}/children").read_text().split()[0])
+    pid = child_of(running)
     others = [tracer.start("system", "-o", captures[0], "--lib", libc), tracer.attach(pid, capture=captures[1])]
     step(running, "...")
     for process, capture in zip(others, captures, strict=True):

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, HEAPDELTA, Capture, state_of, step, wait_until
+from harness import FIXTURES, HEAPDELTA, Capture, child_of, state_of, step, wait_until
 
 CLONE_VM = 0x100
 
@@ -122,7 +122,7 @@ def test_killed_tracer_leaves_the_tree_running(tracer, tree):
 
 def test_duration_lets_go_of_the_tree(tracer, tree):
     running = tracer.run_paused(tree, "has_children", options=["--duration", "200ms"])
-    command = Path(f"/proc/{running.pid}/task/{running.pid}/children").read_text().split()[0]
+    command = child_of(running)
     wait_until(lambda: "TracerPid:\t0\n" in Path(f"/proc/{command}/status").read_text())
     running.communicate("..")
     assert (running.returncode, Capture(tracer.capture).report().process_deltas) == (0, [0, 0])

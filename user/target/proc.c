@@ -50,8 +50,6 @@ struct proc_status proc_status(int pid)
 		.seccomp = field(status, "\nSeccomp:"),
 		.uid = field(status, "\nUid:"),
 		.inner_pid = last_field(status, "\nNStgid:"),
-		.tracer_pid = field(status, "\nTracerPid:"),
-		.is_zombie = strstr(status, "\nState:\tZ"),
 		.is_stopped = strstr(status, "\nState:\tT"),
 	};
 }

@@ -14,8 +14,7 @@ struct proc_status {
 	int64_t seccomp;
 	int64_t uid;	   /* the real one */
 	int64_t inner_pid; /* as it sees itself, in its own namespace */
-	int64_t tracer_pid;
-	bool is_zombie, is_stopped;
+	bool is_stopped;
 };
 
 struct proc_status proc_status(int pid);
