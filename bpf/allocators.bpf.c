@@ -19,10 +19,12 @@ static long scan_text(__u32 index, struct text_scan *scan)
 }
 
 /* Of a string's copy that has at most `limit` characters. The count is kept where the verifier does not track it. */
-static __always_inline __u64 copied_size(struct thread *t, __u64 address, __u64 limit)
+__noinline __u64 text_size(struct thread *t, __u64 address, __u64 limit)
 {
 	struct text_scan scan = { t, address };
 
+	if (!t)
+		return 0;
 	t->next.size = limit;
 	t->next.out = 0;
 	bpf_loop(MAX_TEXT_PIECES, scan_text, &scan, 0);
@@ -39,8 +41,7 @@ int heap_enter(struct thread *t)
 
 	call->size = requested_size(t);
 	if (signature->text)
-		call->size =
-			copied_size(t, argument(t, signature->text), signature->size ? call->size : OVERFLOWED - 1);
+		call->size = text_size(t, argument(t, signature->text), signature->size ? call->size : OVERFLOWED - 1);
 	call->out = signature->out ? argument(t, signature->out) : 0;
 	call->old_address = signature->pointer ? argument(t, signature->pointer) : 0;
 	/* Before realloc returns, another thread may already own the old address. */

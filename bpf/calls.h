@@ -127,7 +127,7 @@ __noinline int call_enter(struct thread *t, __u32 nested)
 		t->next.stack = muted ? 0 : name_stack(t);
 		heap_enter(t);
 	} else if (action == ACTION_SETENV) {
-		marker_with_label(t, SOURCE_ENV, argument(t, 2));
+		marker_with_label(t, variable_source(t), argument(t, 2));
 	} else if (is_mapping(action)) {
 		if (mapping_is_internal(t))
 			return 0;

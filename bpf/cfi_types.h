@@ -16,6 +16,7 @@ enum cfi_flag {
 	CFI_SIGNAL = 1,	 /* the caller was interrupted, and did not call */
 	CFI_GUESSED = 2, /* the code has no unwind data, and is taken to keep a frame pointer */
 	CFI_PLAIN = 4,	 /* the walk's fast loop can apply it */
+	CFI_PYTHON = 8,	 /* it is in CPython's loop, so Python frames follow */
 };
 
 /* How to get from one instruction to its caller's registers. */

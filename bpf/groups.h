@@ -9,6 +9,7 @@
 #include "thread.h"
 
 /* allocators.bpf.c */
+__u64 text_size(struct thread *t, __u64 address, __u64 limit);
 int heap_enter(struct thread *t);
 int heap_return(struct thread *t, __u64 result);
 int heap_abandon(struct thread *t);
@@ -25,7 +26,8 @@ int handle_made(__u32 image_id, __u32 function, __u64 address, __u64 stack, __u3
 int handle_ended(struct thread *t);
 
 /* markers.bpf.c */
-int setenv_places_marker(struct thread *t);
+int variable_source(struct thread *t);
+int marker_plain(__u32 image_id, __u32 source, __u32 has_memory);
 int marker_with_label(struct thread *t, __u32 source, __u64 label_address);
 int markers_for_symbols(__u32 image_id, __u32 marks);
 int marker_end(__u32 image_id, __u32 has_memory);

@@ -3,6 +3,7 @@
 #include "groups.h"
 
 #define MARK_VARIABLE "HEAPDELTA_MARK"
+#define TEST_VARIABLE "PYTEST_CURRENT_TEST"
 
 __noinline int marker_plain(__u32 image_id, __u32 source, __u32 has_memory)
 {
@@ -15,14 +16,22 @@ __noinline int marker_plain(__u32 image_id, __u32 source, __u32 has_memory)
 	return 0;
 }
 
-int setenv_places_marker(struct thread *t)
+static __always_inline bool text_is(const struct thread *t, const char *name, __u32 size)
 {
-	if (!t || read_text(t, sizeof(MARK_VARIABLE) + 1, argument(t, 1)) != sizeof(MARK_VARIABLE))
+	for (__u32 i = 0; i < size; i++)
+		if (t->text[i] != name[i])
+			return false;
+	return true;
+}
+
+/* Of the markers that the variable in the first argument places, or 0. */
+int variable_source(struct thread *t)
+{
+	if (!t || !read_text(t, sizeof(TEST_VARIABLE) + 1, argument(t, 1)))
 		return 0;
-	for (__u32 i = 0; i < sizeof(MARK_VARIABLE); i++)
-		if (t->text[i] != MARK_VARIABLE[i])
-			return 0;
-	return 1;
+	if (text_is(t, MARK_VARIABLE, sizeof(MARK_VARIABLE)))
+		return SOURCE_ENV;
+	return text_is(t, TEST_VARIABLE, sizeof(TEST_VARIABLE)) ? SOURCE_TESTS : 0;
 }
 
 /* The verifier wants a constant size. */
@@ -42,14 +51,21 @@ int marker_with_label(struct thread *t, __u32 source, __u64 label_address)
 	if (!t)
 		return 0;
 
-	long size = read_text(t, MAX_LABEL + 2, label_address);
+	__u32 longest = source == SOURCE_TESTS ? MAX_LABEL + MAX_PHASE : MAX_LABEL;
+	__u64 whole = source == SOURCE_TESTS ? text_size(t, label_address, OVERFLOWED - 1) : 0;
+	long size = read_text(t, MAX_LABEL + MAX_PHASE + 2, label_address);
 
-	if (size > MAX_LABEL + 1)
+	if (size > longest + 1) {
 		count(t->image, COUNT_LABEL_CUT);
+		t->text[MAX_LABEL] = 0;
+		if (whole) /* a test's label keeps its end, which has the phase */
+			bpf_copy_from_user(&t->text[MAX_LABEL], MAX_PHASE + 1,
+					   (void *)label_address + whole - MAX_PHASE - 1);
+	}
 	if (size <= SHORT_LABEL)
 		send_label(t, source, SHORT_LABEL);
 	else
-		send_label(t, source, MAX_LABEL + 1);
+		send_label(t, source, MAX_LABEL + MAX_PHASE + 1);
 	return 0;
 }
 

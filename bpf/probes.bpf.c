@@ -56,7 +56,7 @@ static __always_inline __u64 enter_function(struct thread *t)
 		count(t->image, COUNT_FREE_ALL);
 		break;
 	case ACTION_SETENV:
-		if (!setenv_places_marker(t))
+		if (!variable_source(t))
 			break;
 		/* fall through */
 	case ACTION_ALLOCATE:
@@ -74,6 +74,13 @@ static __always_inline __u64 enter_function(struct thread *t)
 		break;
 	case ACTION_MARK:
 		marker_with_label(t, SOURCE_HEADER, argument(t, 1));
+		break;
+	case ACTION_UNSETENV:
+		if (variable_source(t) == SOURCE_TESTS)
+			marker_plain(t->image, SOURCE_TESTS, true);
+		break;
+	case ACTION_CODE_FREED:
+		code_forget(t->image, argument(t, 1));
 		break;
 	case ACTION_LOADER:
 		libraries_changed(t);

@@ -2,6 +2,7 @@
 #include "events.h"
 #include "groups.h"
 #include "paths.h"
+#include "python_thread.h"
 
 #define MAX_ADOPTION_TRIES 8
 
@@ -27,14 +28,6 @@ struct {
 	__type(key, __u32);
 	__type(value, __u32);
 } cgroup SEC(".maps");
-
-/* Zeros, since a new entry needs something to be copied from. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct thread);
-} blank_thread SEC(".maps");
 
 /* Per CPU is enough here: a tracepoint's program is never switched out. */
 struct {
@@ -95,6 +88,12 @@ int thread_adopt(void)
 	}
 	count(image_id, COUNT_NO_MEMORY);
 	return 0;
+}
+
+static __always_inline void forget_thread(__u32 id)
+{
+	if (!bpf_map_delete_elem(&threads, &id))
+		bpf_map_delete_elem(&python_threads, &id);
 }
 
 /* A blank image with its id, or NULL. */
@@ -237,7 +236,7 @@ int on_exec(struct bpf_raw_tracepoint_args *context)
 	struct image *origin = image_of(pid);
 	struct task_struct *task = current_task();
 
-	bpf_map_delete_elem(&threads, &old_thread);
+	forget_thread(old_thread);
 
 	bool wanted = (origin && origin->owner) || is_selected(pid);
 
@@ -278,7 +277,7 @@ int on_exit(void *context)
 	struct task_struct *task = current_task();
 	struct signal_struct *group = BPF_CORE_READ(task, signal);
 
-	bpf_map_delete_elem(&threads, &thread);
+	forget_thread(thread);
 	if (!image)
 		return 0;
 	if (!BPF_CORE_READ(group, live.counter)) {

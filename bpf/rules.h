@@ -2,6 +2,7 @@
 #pragma once
 
 #include "modules.h"
+#include "python_thread.h"
 
 #define cfi_read(cfi, to, size, address) bpf_copy_from_user(to, size, (void *)(address))
 #define cfi_loop(limit, callback, context) bpf_loop(limit, callback, context, 0)
@@ -135,6 +136,8 @@ __noinline int derive_rule(struct thread *t)
 	} else {
 		guess_rule(w, place == PLACE_MODULE);
 	}
+	if (place == PLACE_MODULE && is_in_python_loop(w->frame))
+		w->rule.flags |= CFI_PYTHON;
 	cache_rule(w);
 	return 1;
 }

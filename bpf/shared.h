@@ -3,8 +3,11 @@
 
 #include <linux/types.h>
 
+#include "shared_python.h"
+
 #define MAX_FRAMES 1280 /* keeps a thread's scratch within 16 KiB */
 #define MAX_LABEL 1024
+#define MAX_PHASE 11   /* pytest puts " (teardown)" or less after a test's id */
 #define SHORT_LABEL 48 /* one that fits, with its NUL, takes only this much of the ring */
 #define MAX_PATH 4096
 #define MAX_NAME 256
@@ -33,9 +36,11 @@ enum action {
 	ACTION_MAKE_HANDLE,
 	ACTION_END_HANDLE,
 	ACTION_SETENV,
-	ACTION_MARK,   /* heapdelta_mark() */
-	ACTION_END,    /* places the end marker */
-	ACTION_LOADER, /* the set of loaded libraries changes */
+	ACTION_UNSETENV,
+	ACTION_MARK,	   /* heapdelta_mark() */
+	ACTION_END,	   /* places the end marker */
+	ACTION_LOADER,	   /* the set of loaded libraries changes */
+	ACTION_CODE_FREED, /* CPython frees a code object */
 };
 
 /* Arguments count from 1, and 0 is none. */
@@ -101,6 +106,7 @@ enum counter {
 	COUNT_LIBRARY_LOST,
 	COUNT_FREE_ALL,
 	COUNT_STACK_CUT,
+	COUNT_PYTHON_UNREAD,
 	COUNT_LABEL_CUT,
 	COUNT_MARKER_LATE,
 	COUNTERS,
@@ -139,6 +145,7 @@ struct image {
 	__u32 libraries;  /* how many of the loader's list have been reported */
 	__u32 unreported; /* one could not be, and user space has not looked since */
 	__u32 jit;	  /* sets its generated code apart from that of other images; 0 until a walk meets any */
+	__u32 code_salt;  /* 0 unless the freeing of code objects is probed; it rises after any gap in that */
 	__u64 counters[COUNTERS];
 } __attribute__((aligned(64)));
 
@@ -240,7 +247,7 @@ struct control {
 	__u64 changes[2]; /* entries added to each */
 	__u64 last_module;
 	__u64 last_image; /* once each slot has been used, ids come from a queue of freed ones */
-	__u64 last_jit;
+	__u64 last_jit, last_code;
 	__u64 lost_processes; /* with no parent's image to count them in */
 	__u32 following;
 	__u32 tracer_pid;
@@ -302,7 +309,7 @@ struct module_layout {
 
 /*
  * A frame is its module's id above an ELF address inside the call instruction. For code in no module it is
- * FRAME_JIT and the image's `jit`, above the plain address.
+ * FRAME_JIT and the image's `jit`, above the plain address. Python frames are in shared_python.h.
  */
 #define FRAME_ADDRESS_BITS 40
 #define FIRST_MODULE (1ull << (56 - FRAME_ADDRESS_BITS))
@@ -310,6 +317,11 @@ struct module_layout {
 #define JIT_ADDRESS_BITS 47
 #define MAX_JITS (1 << (63 - JIT_ADDRESS_BITS))
 #define FRAME_CUT 1 /* stands for the callers that a walk did not reach */
+
+static inline __attribute__((always_inline)) __u64 frame_address(__u64 frame)
+{
+	return frame & ((1ull << FRAME_ADDRESS_BITS) - 1);
+}
 
 /* A stack is named by folding its frames, outermost first, from 0. Each step can be undone. */
 static inline __attribute__((always_inline)) __u64 stack_push(__u64 caller, __u64 frame)
@@ -328,6 +340,8 @@ static inline __attribute__((always_inline)) __u64 stack_pop(__u64 stack, __u64 
 enum event_kind {
 	EVENT_STACK,
 	EVENT_MODULE,
+	EVENT_CODE,
+	EVENT_CODE_PIECE,
 	EVENT_NOTICE, /* nothing but the kind: an image has changed, and nothing holds it */
 	EVENT_LOADED,
 	EVENT_BIRTH,
@@ -368,6 +382,7 @@ enum marker_source {
 	SOURCE_HEADER,
 	SOURCE_TIMER,
 	SOURCE_SHELL,
+	SOURCE_TESTS,
 	SOURCE_SYMBOL, /* and up: one for each bit of marks_on and marks_after */
 };
 

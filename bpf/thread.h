@@ -45,6 +45,8 @@ struct vma {
 
 enum walk_end { WALK_GOING, WALK_COMPLETE, WALK_CUT, WALK_WATCHED };
 
+enum python_progress { PYTHON_UNMET, PYTHON_UNDER_WAY, PYTHON_DONE };
+
 struct walk {
 	__u64 pc, sp, bp;
 	__u64 bx, bx_slot; /* seldom needed, so only read from its slot then */
@@ -58,7 +60,7 @@ struct walk {
 	__u64 window_start, window_size, next_window;
 	__u32 depth, new_frames;
 	__u32 skipped_module;
-	__u8 end, interrupted, passed_signal, passed_watch;
+	__u8 end, interrupted, passed_signal, passed_watch, python;
 	struct vma vma;
 	__u64 file_offset, program_headers, segments, link_map;
 	__u32 low, high, libraries;
@@ -83,7 +85,7 @@ struct thread {
 	union {
 		__u8 window[PAGE_SIZE + 8]; /* the part of the stack being walked */
 		struct module_event module;
-		char text[MAX_LABEL + 8];
+		char text[MAX_LABEL + MAX_PHASE + 8];
 	};
 };
 
@@ -101,6 +103,14 @@ struct {
 	__type(key, __u32);
 	__type(value, struct thread);
 } threads __weak SEC(".maps");
+
+/* Zeros, since a new entry needs something to be copied from. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct thread);
+} blank_thread __weak SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

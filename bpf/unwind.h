@@ -1,45 +1,11 @@
 /* Walks a user stack that has no frame pointers. */
 #pragma once
 
+#include "python.h"
 #include "rules.h"
 
 #define MAX_GUESSED_FRAME (1 << 20)
 #define PLAIN_RUN 16 /* the verifier checks each turn of the fast loop apart */
-
-/* Copies from the address to the end of its page: that costs little more than copying one word. */
-__noinline __u64 move_window(struct thread *t, __u64 address)
-{
-	if (!t)
-		return 0;
-
-	__u64 size = (~address & (PAGE_SIZE - 1)) + 1;
-
-	barrier_var(size); /* keeps the test below, from which the verifier learns the bound */
-	t->walk.window_size = 0;
-	if (size < 8 || size > PAGE_SIZE || bpf_copy_from_user(t->window, size, (void *)address))
-		return 0;
-	t->walk.window_start = address;
-	t->walk.window_size = size - 7;
-	return 1;
-}
-
-static __always_inline __u64 window_word(const struct thread *t, __u64 offset)
-{
-	const __u64 *word = (const __u64 *)&t->window[offset & (PAGE_SIZE - 1)];
-
-	barrier_var(word); /* or clang doubts its alignment, and loads it byte by byte */
-	return *word;
-}
-
-/* Ends the walk, and yields 0, if the word cannot be read. */
-static __always_inline __u64 stack_word(struct thread *t, __u64 address)
-{
-	if (address - t->walk.window_start >= t->walk.window_size && !move_window(t, address)) {
-		t->walk.end = WALK_CUT;
-		return 0;
-	}
-	return window_word(t, address - t->walk.window_start);
-}
 
 /* Where the caller's register is saved, or 0 if the rule does not say. */
 static __always_inline __u64 saved_at(const struct walk *w, enum cfi_column column, __u64 cfa)
@@ -189,6 +155,8 @@ static long walk_frame(__u32 index, struct thread_ref *ref)
 	t->trace.frames[depth] = w->frame;
 	if (depth || !w->skipped_module || w->frame >> FRAME_ADDRESS_BITS != w->skipped_module)
 		w->depth = depth + 1;
+	if (w->rule.flags & CFI_PYTHON)
+		python_take_run(t, lookup_address(w), find_cfa(t));
 	if (w->rule.base[CFI_COLUMN_RA] == CFI_UNDEFINED)
 		w->end = WALK_COMPLETE;
 	else
@@ -214,6 +182,7 @@ __noinline int walk_stack(struct thread *t, __u64 watch_slot, __u64 watch_addres
 	w->end = WALK_GOING;
 	w->depth = w->window_size = w->bx_slot = 0;
 	w->interrupted = w->passed_signal = w->passed_watch = false;
+	w->python = PYTHON_UNMET;
 	w->slot = t->hit.slot;
 	w->sp = w->slot + RETURN_ADDRESS_SIZE;
 	w->bp = t->hit.bp;
@@ -223,5 +192,7 @@ __noinline int walk_stack(struct thread *t, __u64 watch_slot, __u64 watch_addres
 	bpf_loop(MAX_FRAMES, walk_frame, &ref, 0);
 	if (w->end == WALK_GOING)
 		w->end = WALK_CUT;
+	if (w->end == WALK_CUT || (w->end == WALK_COMPLETE && w->python == PYTHON_UNDER_WAY))
+		python_take_rest(t);
 	return w->end;
 }

@@ -36,7 +36,8 @@ FIELDS = {
     "return_instance": "stack orig_ret_vaddr next",
     "uprobe_task": "return_instances",
     "signal_struct": "live nr_threads flags group_exec_task",
-    "task_struct": "ptrace mm pid tgid real_parent group_leader thread_pid fs signal blocked utask",
+    "thread_struct": "fsbase",
+    "task_struct": "ptrace mm pid tgid real_parent group_leader thread_pid fs signal blocked utask thread",
 }
 
 

@@ -24,3 +24,6 @@ static __always_inline void arch_arguments(const struct pt_regs *regs, __u64 *ar
 #define arch_sp(regs) ((regs)->rsp)
 #define arch_bp(regs) ((regs)->rbp)
 #define arch_bx(regs) ((regs)->rbx)
+
+/* What pthread_self() returns, in glibc and musl. */
+#define arch_thread_pointer(task) BPF_CORE_READ(task, thread.fsbase)

@@ -30,9 +30,9 @@ static bool is_stub(const struct elf_file *file, uint64_t address, uint64_t *slo
 	return first.kind == INSTRUCTION_JUMP_VIA_SLOT;
 }
 
-static bool is_covered(const struct search *search, uint64_t address)
+static bool is_covered(const GArray *parts, uint64_t address)
 {
-	array_for_each(struct code_range, part, search->parts)
+	array_for_each(struct code_range, part, parts)
 		if (address - part->address < part->size)
 			return true;
 	return false;
@@ -65,7 +65,7 @@ static bool follow(struct search *search, uint64_t target, struct function_exit 
 	struct code_range part;
 	uint64_t slot;
 
-	if (!is_covered(search, target)) {
+	if (!is_covered(search->parts, target)) {
 		if (is_stub(search->file, target, &slot)) {
 			exit->import = elf_file_import_at(search->file, slot);
 			return false;
@@ -137,7 +137,7 @@ static void add_cold_part(const char *name, const GElf_Sym *symbol, void *data)
 	struct search *search = data;
 	struct code_range part = { symbol->st_value, symbol->st_size };
 
-	if (symbol_is_function(symbol) && !strcmp(name, search->cold_name) && !is_covered(search, part.address))
+	if (symbol_is_function(symbol) && !strcmp(name, search->cold_name) && !is_covered(search->parts, part.address))
 		g_array_append_val(search->parts, part);
 }
 
@@ -176,4 +176,35 @@ void code_flow_destroy(struct code_flow *flow)
 {
 	g_array_unref(flow->exits);
 	g_free(flow);
+}
+
+GArray *code_flow_parts(const struct elf_file *file, struct code_range function)
+{
+	GArray *parts = g_array_append_val(array_new(sizeof(struct code_range), NULL), function);
+	uint64_t end = function.address + MIN(function.size, MAX_PART_SIZE);
+	struct instruction instruction;
+	struct code_range part;
+
+	for (uint64_t at = function.address; at < end && instruction_at(file, at, &instruction);
+	     at += instruction.length)
+		if ((instruction.kind == INSTRUCTION_JUMP || instruction.kind == INSTRUCTION_BRANCH) &&
+		    !is_covered(parts, instruction.target) && unwind_data_range(file, instruction.target, &part) &&
+		    part.address != instruction.target)
+			g_array_append_val(parts, part);
+	return parts;
+}
+
+uint64_t code_flow_skip_wrapper(const struct elf_file *file, uint64_t function)
+{
+	struct instruction instruction;
+	struct code_range part;
+
+	for (uint64_t at = function; instruction_at(file, at, &instruction); at += instruction.length) {
+		if (instruction.kind == INSTRUCTION_JUMP && unwind_data_range(file, instruction.target, &part) &&
+		    part.address == instruction.target && !is_stub(file, part.address, &part.size))
+			return instruction.target;
+		if (instruction.kind != INSTRUCTION_PLAIN && instruction.kind != INSTRUCTION_LANDING)
+			break;
+	}
+	return function;
 }

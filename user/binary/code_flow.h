@@ -22,3 +22,9 @@ struct code_flow {
 struct code_flow *code_flow_create(const struct elf_file *file, struct code_range function, const char *name);
 void code_flow_destroy(struct code_flow *flow);
 DESTROYED_BY(code_flow, code_flow_destroy)
+
+/* The function, and the cold parts that it jumps into the middle of, as struct code_range. They need no symbols. */
+GArray *code_flow_parts(const struct elf_file *file, struct code_range function);
+
+/* Where a function that only passes the call on jumps to, or else the function itself. */
+uint64_t code_flow_skip_wrapper(const struct elf_file *file, uint64_t function);

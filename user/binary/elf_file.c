@@ -237,22 +237,53 @@ static const char *symbol_name(const struct elf_file *file, size_t table, int in
 	return elf_strptr(file->elf, header.sh_link, symbol.st_name);
 }
 
-const char *elf_file_import_at(const struct elf_file *file, uint64_t slot)
+/* Also gives the index of its table of symbols. */
+static bool find_relocation(const struct elf_file *file, uint64_t address, GElf_Rela *entry, size_t *table)
 {
 	GElf_Shdr header;
-	GElf_Rela entry;
 
 	for (Elf_Scn *section = NULL; (section = next_section(file, section, SHT_RELA, &header));) {
 		Elf_Data *data = elf_getdata(section, NULL);
 
-		for (int i = 0; gelf_getrela(data, i, &entry); i++) {
-			if (entry.r_offset == slot && RELOCATION_IS_IMPORT(GELF_R_TYPE(entry.r_info)))
-				return symbol_name(file, header.sh_link, (int)GELF_R_SYM(entry.r_info));
-			if (entry.r_offset == slot && GELF_R_TYPE(entry.r_info) == RELOCATION_RESOLVED)
-				return elf_file_function_at(file, entry.r_addend);
-		}
+		*table = header.sh_link;
+		for (int i = 0; gelf_getrela(data, i, entry); i++)
+			if (entry->r_offset == address)
+				return true;
 	}
-	return NULL;
+	return false;
+}
+
+const char *elf_file_import_at(const struct elf_file *file, uint64_t slot)
+{
+	GElf_Rela entry;
+	size_t table;
+
+	if (!find_relocation(file, slot, &entry, &table))
+		return NULL;
+	if (RELOCATION_IS_IMPORT(GELF_R_TYPE(entry.r_info)))
+		return symbol_name(file, table, (int)GELF_R_SYM(entry.r_info));
+	return GELF_R_TYPE(entry.r_info) == RELOCATION_RESOLVED ? elf_file_function_at(file, entry.r_addend) : NULL;
+}
+
+uint64_t elf_file_word(const struct elf_file *file, uint64_t address)
+{
+	size_t available;
+	const uint8_t *bytes = elf_file_bytes(file, address, &available);
+	uint64_t word = 0;
+
+	if (available >= sizeof(word))
+		memcpy(&word, bytes, sizeof(word));
+	return word;
+}
+
+uint64_t elf_file_pointer(const struct elf_file *file, uint64_t address)
+{
+	GElf_Rela entry;
+	size_t table;
+
+	if (!find_relocation(file, address, &entry, &table))
+		return elf_file_word(file, address);
+	return GELF_R_TYPE(entry.r_info) == RELOCATION_RELATIVE ? entry.r_addend : 0;
 }
 
 GArray *elf_file_mark_sites(const struct elf_file *file)

@@ -28,6 +28,12 @@ struct module_layout elf_file_layout(const struct elf_file *file);
 /* The bytes from an address to the end of its segment, or NULL. */
 const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t *available);
 
+/* The 64 bits at an address, or 0. */
+uint64_t elf_file_word(const struct elf_file *file, uint64_t address);
+
+/* The address in this file that a pointer there holds once it is loaded. */
+uint64_t elf_file_pointer(const struct elf_file *file, uint64_t address);
+
 /* For an address that has bytes. */
 uint64_t elf_file_offset(const struct elf_file *file, uint64_t address);
 

@@ -19,12 +19,17 @@ enum family family_by_name(const char *name);
 struct method {
 	bool whole_system, without_heap;
 	int64_t sample_bytes; /* 0 is exact */
+	bool python_objects;
 };
+
+/* Of the markers that pytest places. Their label is the value that it sets, or NO_TEST as it unsets that. */
+#define TESTS_SOURCE "tests"
+#define NO_TEST "no test"
 
 struct marker {
 	uint32_t number;
 	char *label;
-	const char *source; /* start, end, env, header, timer, shell, or a symbol; interned */
+	const char *source; /* start, end, env, header, timer, shell, tests, or a symbol; interned */
 	int64_t time_ns;    /* since tracing began */
 	int64_t rss_bytes;  /* -1 if unknown, like the threads */
 	int64_t threads;
@@ -38,6 +43,7 @@ struct change {
 	enum family family;
 	int64_t bytes, blocks;
 	bool sampled; /* the figures are estimates */
+	bool arenas;  /* the blocks are CPython's arenas for small objects; this is worked out, and not stored */
 };
 
 /* The same for the handles that one function made from one stack. The strings are interned. */

@@ -1,5 +1,7 @@
 #include "model/stack.h"
 
+const char *const frame_kind_names[FRAME_KINDS] = { "native", "python", "interpreter" };
+
 static void frame_clear(void *data)
 {
 	struct frame *frame = data;

@@ -32,8 +32,9 @@ static json_t *frame_json(struct builder *builder, const struct frame *frame)
 	if (!object) {
 		object = json_pack("{so so so so so ss sb}", "function", text(frame->cut ? CUT_MARK : frame->function),
 				   "file", text(frame->file), "line", integer_if(frame->line, frame->line), "module",
-				   text(frame->module), "offset", integer_if(!frame->cut, (int64_t)frame->offset),
-				   "language", "native", "inlined", frame->inlined);
+				   text(frame->module), "offset",
+				   integer_if(frame_has_offset(frame), (int64_t)frame->offset), "language",
+				   frame->kind == FRAME_KIND_PYTHON ? "python" : "native", "inlined", frame->inlined);
 		g_hash_table_insert(builder->frames, (void *)frame, object);
 	}
 	return json_incref(object);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sqlite3.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "store/schema.h"
@@ -57,8 +58,10 @@ static bool read_frame(struct reader *r)
 		.cut = integer(r, 7),
 	};
 
+	while (r->format >= 3 && frame.kind < FRAME_KINDS && strcmp(text(r, 8), frame_kind_names[frame.kind]) != 0)
+		frame.kind++;
 	g_array_append_val(g_ptr_array_index(locations, locations->len - 1), frame);
-	return true;
+	return frame.kind < FRAME_KINDS;
 }
 
 static bool read_stack(struct reader *r)
@@ -177,7 +180,7 @@ static bool read_finished(struct reader *r)
 {
 	r->has_state = true;
 	r->capture->complete = integer(r, 0);
-	r->capture->method = (struct method){ integer(r, 1), integer(r, 2), integer(r, 3) };
+	r->capture->method = (struct method){ integer(r, 1), integer(r, 2), integer(r, 3), integer(r, 4) };
 	if (!r->capture->complete)
 		warnings_add(r->capture->warnings, "unfinished", true, 1,
 			     "the tracer died, ran out of disk or is still running, so the capture stops at its last "
@@ -188,11 +191,13 @@ static bool read_finished(struct reader *r)
 static const struct table {
 	const char *name;
 	const char *columns, *order;
-	bool (*read)(struct reader *reader); /* false for a row that makes no sense */
-	const char *since_format_2;	     /* more columns, which read as 0 in format 1 */
+	bool (*read)(struct reader *reader);	     /* false for a row that makes no sense */
+	const char *since_format_2, *since_format_3; /* more columns, which read as 0 before */
 } tables[] = {
-	{ "capture", "finished", "rowid", read_finished, ", whole_system, without_heap, sample_bytes" },
-	{ "frames", "location, function, file, line, module, offset, inlined, cut", "location, position", read_frame },
+	{ "capture", "finished", "rowid", read_finished, ", whole_system, without_heap, sample_bytes",
+	  ", python_objects" },
+	{ "frames", "location, function, file, line, module, offset, inlined, cut", "location, position", read_frame,
+	  NULL, ", kind" },
 	{ "stacks", "id, caller, location", "id", read_stack },
 	{ "processes",
 	  "id, pid, parent_pid, executable, is_interpreter, is_static, stacks_walked, stacks_cut, outlived_tracing",
@@ -211,8 +216,9 @@ static const struct table {
 static bool read_table(sqlite3 *database, struct reader *reader, const struct table *table)
 {
 	g_autofree char *sql = g_strdup_printf(
-		"SELECT %s%s FROM %s ORDER BY %s", table->columns,
-		table->since_format_2 && reader->format >= 2 ? table->since_format_2 : "", table->name, table->order);
+		"SELECT %s%s%s FROM %s ORDER BY %s", table->columns,
+		table->since_format_2 && reader->format >= 2 ? table->since_format_2 : "",
+		table->since_format_3 && reader->format >= 3 ? table->since_format_3 : "", table->name, table->order);
 	bool per_process = g_str_has_prefix(table->columns, "process,");
 	g_autoptr(sqlite3_stmt) row = NULL;
 	int result = sqlite3_prepare_v2(database, sql, -1, &row, NULL);

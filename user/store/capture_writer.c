@@ -141,8 +141,9 @@ bool capture_writer_publish(struct capture_writer *writer, const struct method *
 	g_clear_pointer(&writer->draft, g_free);
 	unlink(journal); /* a killed tracer's, which SQLite would play back into the new file */
 	open_database(writer, writer->path, "");
-	store(writer, "UPDATE capture SET whole_system = ?, without_heap = ?, sample_bytes = ?",
-	      INT(method->whole_system), INT(method->without_heap), INT(method->sample_bytes));
+	store(writer, "UPDATE capture SET whole_system = ?, without_heap = ?, sample_bytes = ?, python_objects = ?",
+	      INT(method->whole_system), INT(method->without_heap), INT(method->sample_bytes),
+	      INT(method->python_objects));
 	return capture_writer_commit(writer, error);
 }
 
@@ -151,9 +152,10 @@ void capture_writer_add_location(struct capture_writer *writer, int64_t id, cons
 	int position = 0;
 
 	array_for_each(struct frame, frame, frames)
-		store(writer, "INSERT INTO frames VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(position++),
+		store(writer, "INSERT INTO frames VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(position++),
 		      TEXT(frame->function), TEXT(frame->file), INT_IF(frame->line, frame->line), TEXT(frame->module),
-		      INT_IF(!frame->cut, frame->offset), INT(frame->inlined), INT(frame->cut));
+		      INT_IF(frame_has_offset(frame), frame->offset), INT(frame->inlined), INT(frame->cut),
+		      TEXT(frame_kind_names[frame->kind]));
 }
 
 void capture_writer_name_location(struct capture_writer *writer, int64_t id, const char *function)

@@ -4,27 +4,28 @@
 #define CAPTURE_APPLICATION_ID 0x48504454 /* "HPDT" */
 
 /* Raise it with any change that an older reader would misread, and keep every older format readable. */
-#define CAPTURE_FORMAT 2
+#define CAPTURE_FORMAT 3
 
 #define CAPTURE_BUSY_TIMEOUT_MS 60000
 
-#define CAPTURE_SCHEMA                                                                                                        \
-	"CREATE TABLE capture (finished INTEGER NOT NULL, whole_system INTEGER, without_heap INTEGER, sample_bytes INTEGER);" \
-	"INSERT INTO capture VALUES (0, 0, 0, 0);"                                                                            \
-	"CREATE TABLE processes (id INTEGER PRIMARY KEY, pid INTEGER, parent_pid INTEGER, executable TEXT,"                   \
-	" is_interpreter INTEGER, is_static INTEGER, stacks_walked INTEGER, stacks_cut INTEGER, outlived_tracing INTEGER,"    \
-	" is_sampled INTEGER, frames_walked INTEGER);"                                                                        \
-	"CREATE TABLE arguments (process INTEGER, position INTEGER, text TEXT,"                                               \
-	" PRIMARY KEY (process, position)) WITHOUT ROWID;"                                                                    \
-	"CREATE TABLE markers (process INTEGER, number INTEGER, label TEXT, source TEXT, time_ns INTEGER,"                    \
-	" rss_bytes INTEGER, threads INTEGER, peak_heap INTEGER, peak_mmap INTEGER, peak_both INTEGER,"                       \
-	" PRIMARY KEY (process, number)) WITHOUT ROWID;"                                                                      \
-	"CREATE TABLE changes (process INTEGER, interval INTEGER, birth INTEGER, stack INTEGER,"                              \
-	" family TEXT, bytes INTEGER, blocks INTEGER, sampled INTEGER);"                                                      \
-	"CREATE TABLE handle_changes (process INTEGER, interval INTEGER, birth INTEGER, stack INTEGER,"                       \
-	" type TEXT, maker TEXT, ender TEXT, made INTEGER, ended INTEGER, misuses INTEGER);"                                  \
-	"CREATE TABLE stacks (id INTEGER PRIMARY KEY, caller INTEGER, location INTEGER);"                                     \
-	"CREATE TABLE frames (location INTEGER, position INTEGER, function TEXT, file TEXT, line INTEGER,"                    \
-	" module TEXT, offset INTEGER, inlined INTEGER, cut INTEGER, PRIMARY KEY (location, position));"                      \
-	"CREATE TABLE warnings (process INTEGER, code TEXT, message TEXT, count INTEGER,"                                     \
+#define CAPTURE_SCHEMA                                                                                                       \
+	"CREATE TABLE capture (finished INTEGER NOT NULL, whole_system INTEGER, without_heap INTEGER, sample_bytes INTEGER," \
+	" python_objects INTEGER);"                                                                                          \
+	"INSERT INTO capture VALUES (0, 0, 0, 0, 0);"                                                                        \
+	"CREATE TABLE processes (id INTEGER PRIMARY KEY, pid INTEGER, parent_pid INTEGER, executable TEXT,"                  \
+	" is_interpreter INTEGER, is_static INTEGER, stacks_walked INTEGER, stacks_cut INTEGER, outlived_tracing INTEGER,"   \
+	" is_sampled INTEGER, frames_walked INTEGER);"                                                                       \
+	"CREATE TABLE arguments (process INTEGER, position INTEGER, text TEXT,"                                              \
+	" PRIMARY KEY (process, position)) WITHOUT ROWID;"                                                                   \
+	"CREATE TABLE markers (process INTEGER, number INTEGER, label TEXT, source TEXT, time_ns INTEGER,"                   \
+	" rss_bytes INTEGER, threads INTEGER, peak_heap INTEGER, peak_mmap INTEGER, peak_both INTEGER,"                      \
+	" PRIMARY KEY (process, number)) WITHOUT ROWID;"                                                                     \
+	"CREATE TABLE changes (process INTEGER, interval INTEGER, birth INTEGER, stack INTEGER,"                             \
+	" family TEXT, bytes INTEGER, blocks INTEGER, sampled INTEGER);"                                                     \
+	"CREATE TABLE handle_changes (process INTEGER, interval INTEGER, birth INTEGER, stack INTEGER,"                      \
+	" type TEXT, maker TEXT, ender TEXT, made INTEGER, ended INTEGER, misuses INTEGER);"                                 \
+	"CREATE TABLE stacks (id INTEGER PRIMARY KEY, caller INTEGER, location INTEGER);"                                    \
+	"CREATE TABLE frames (location INTEGER, position INTEGER, function TEXT, file TEXT, line INTEGER,"                   \
+	" module TEXT, offset INTEGER, inlined INTEGER, cut INTEGER, kind TEXT, PRIMARY KEY (location, position));"          \
+	"CREATE TABLE warnings (process INTEGER, code TEXT, message TEXT, count INTEGER,"                                    \
 	" incomplete INTEGER, PRIMARY KEY (process, code)) WITHOUT ROWID;"

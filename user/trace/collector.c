@@ -28,6 +28,7 @@ struct slot {
 struct collector {
 	struct programs *programs;
 	struct modules *modules;
+	struct codes *codes;
 	struct recorder *recorder;
 	const GArray *marks;
 	struct ring *ring;
@@ -44,7 +45,9 @@ struct collector {
 	int64_t origin_ns, harvested_ns;
 };
 
-static const char *const source_names[SOURCE_SYMBOL] = { "start", "end", "env", "header", "timer", "shell" };
+static const char *const source_names[SOURCE_SYMBOL] = {
+	"start", "end", "env", "header", "timer", "shell", TESTS_SOURCE
+};
 
 static GPtrArray *news_new(void)
 {
@@ -101,7 +104,7 @@ static void add_cut(struct collector *collector, const struct cut_event *event, 
 		source = mark->source;
 	} else if (event->kind == EVENT_MARKER) {
 		source = g_intern_static_string(source_names[event->marker.source]);
-		label = label ?: source;
+		label = label ?: event->marker.source == SOURCE_TESTS ? NO_TEST : source;
 	}
 	if (history)
 		history_add_cut(history, event, label, source);
@@ -131,6 +134,12 @@ static void on_event(const void *event, size_t size, void *data)
 		break;
 	case EVENT_MODULE:
 		modules_add_event(collector->modules, event);
+		break;
+	case EVENT_CODE:
+		codes_add(collector->codes, event);
+		break;
+	case EVENT_CODE_PIECE:
+		codes_add_piece(collector->codes, event, size);
 		break;
 	case EVENT_BIRTH:
 		add_birth(collector, event, size);
@@ -249,13 +258,14 @@ static void *collect(void *data)
 	return NULL;
 }
 
-struct collector *collector_create(struct programs *programs, struct modules *modules, struct recorder *recorder,
-				   const GArray *marks, GError **error)
+struct collector *collector_create(struct programs *programs, struct modules *modules, struct codes *codes,
+				   struct recorder *recorder, const GArray *marks, GError **error)
 {
 	struct collector *collector = g_new(struct collector, 1);
 
-	*collector =
-		(struct collector){ .programs = programs, .modules = modules, .recorder = recorder, .marks = marks };
+	*collector = (struct collector){
+		.programs = programs, .modules = modules, .codes = codes, .recorder = recorder, .marks = marks
+	};
 	collector->ring = ring_open(programs->maps.ring, on_event, collector, error);
 	if (!collector->ring) {
 		g_free(collector);

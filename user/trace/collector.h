@@ -5,8 +5,8 @@
 
 struct collector;
 
-struct collector *collector_create(struct programs *programs, struct modules *modules, struct recorder *recorder,
-				   const GArray *marks, GError **error);
+struct collector *collector_create(struct programs *programs, struct modules *modules, struct codes *codes,
+				   struct recorder *recorder, const GArray *marks, GError **error);
 void collector_destroy(struct collector *collector);
 
 /* An eventfd that counts when an image that is not held has come, gone or loaded code. */

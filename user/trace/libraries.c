@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/uio.h>
 
+#include "target/cpython_layouts.h"
 #include "target/proc.h"
 #include "trace/images.h"
 #include "trace/sampling.h"
@@ -56,11 +57,23 @@ static void warn_if_late(struct libraries *libraries, const struct plan *plan, i
 					      "use `run` with ptrace, or begin to trace once it is loaded");
 }
 
+static void learn_python(struct libraries *libraries, const struct plan *plan)
+{
+	if (!plan->module->python->is_known)
+		warn(libraries, "python-unknown", false,
+		     "%s is %s, so its stacks have no Python frames: use a usual build of 3.%d to 3.%d",
+		     plan->module->path, plan->module->python->name, OLDEST_PYTHON, NEWEST_PYTHON);
+	if (plan->sees_code_freed && !probe_set_lacks(libraries->probes, plan))
+		libraries->image->code_salt++;
+}
+
 static void learn(struct libraries *libraries, const struct plan *plan, int64_t loaded_ns)
 {
 	if (!g_hash_table_add(libraries->known, plan->module))
 		return;
 	warn_if_late(libraries, plan, loaded_ns);
+	if (plan->module->python)
+		learn_python(libraries, plan);
 	/* The cause is told once, to the image for which the file was armed. */
 	if (probe_set_lacks(libraries->probes, plan))
 		warn(libraries, "probe-failed", true, "%s could not be probed whole: `heapdelta doctor --pid` says why",

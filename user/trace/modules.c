@@ -11,6 +11,7 @@
 #include "target/proc.h"
 
 #define MAX_ROOTS 256
+#define MAX_SOURCE_SIZE (16 << 20)
 #define MAX_PRESERVED_SIZE (64 << 20)
 
 struct modules {
@@ -73,6 +74,7 @@ static void module_destroy(void *data)
 	g_clear_pointer(&module->elf, elf_file_close);
 	close_fd(&module->fd);
 	close_fd(&module->naming_fd);
+	g_free(module->python);
 	g_free(module->path);
 	g_free(module);
 }
@@ -118,14 +120,21 @@ static void give_id(struct modules *modules, struct module *module, uint64_t id)
 	g_hash_table_insert(modules->by_id, GSIZE_TO_POINTER(id), module);
 }
 
+static void look_for_python(struct module *module)
+{
+	static const char *const mains[] = { "Py_BytesMain", "Py_Main", NULL };
+
+	module->python = cpython_find(module->elf);
+	module->is_interpreter =
+		module->python ? elf_file_exports_any(module->elf, mains) :
+				 elf_file_is_executable(module->elf) && elf_file_imports_any(module->elf, mains);
+}
+
 static void classify_program(struct module *module)
 {
-	static const char *const python_mains[] = { "Py_BytesMain", "Py_Main", NULL };
 	static const char *const leak_checkers[] = { "__asan_init", "__lsan_init", NULL };
 	struct stat file;
 
-	module->is_interpreter =
-		elf_file_exports_any(module->elf, python_mains) || elf_file_imports_any(module->elf, python_mains);
 	module->is_sanitized =
 		elf_file_exports_any(module->elf, leak_checkers) || elf_file_imports_any(module->elf, leak_checkers);
 	module->is_go = elf_file_has_section(module->elf, ".go.buildinfo");
@@ -153,6 +162,8 @@ struct module *modules_open(struct modules *modules, const char *path)
 	if (module->naming_fd < 0)
 		module->naming_fd = open_for_reading(handle, NULL);
 	module->elf = elf_file_open(module->fd);
+	if (module->elf)
+		look_for_python(module);
 	if (module->elf && elf_file_is_executable(module->elf))
 		classify_program(module);
 	if (!modules->programs)
@@ -162,6 +173,8 @@ struct module *modules_open(struct modules *modules, const char *path)
 
 	programs_set_module(modules->programs, &identity, &layout);
 	module->id = layout.id;
+	if (module->python && module->python->is_known)
+		programs_set_python(modules->programs, module->id, &module->python->build);
 	give_id(modules, module, layout.id);
 	return module;
 }
@@ -194,6 +207,23 @@ static int open_under_roots(struct modules *modules, const char *path, const str
 			return open_for_reading(handle, NULL);
 	}
 	return -1;
+}
+
+char *modules_read_source(struct modules *modules, const char *path)
+{
+	LOCK_SCOPE(&modules->lock);
+	struct file_identity identity;
+	char *text = NULL;
+
+	/* The newest first: a container's file before the host's of the same name. */
+	for (guint i = modules->roots->len; i-- > 0 && !text && g_path_is_absolute(path);) {
+		auto_fd handle = open_inside(g_array_index(modules->roots, struct root, i).fd, path, O_PATH);
+		g_autofree char *link = proc_fd_link(handle);
+
+		if (identify(handle, &identity) && identity.size && identity.size <= MAX_SOURCE_SIZE)
+			g_file_get_contents(link, &text, NULL, NULL);
+	}
+	return text;
 }
 
 struct module *modules_add_record(struct modules *modules, const struct file_record *file)
@@ -260,6 +290,13 @@ static GArray *one_frame(struct frame frame)
 	return g_array_append_val(frames_new(), frame);
 }
 
+/* A program that has it linked in also has code of its own. */
+static bool is_cpython(const struct module *module, const char *function)
+{
+	return module->is_interpreter ||
+	       (module->python && function && g_str_has_prefix(function + (*function == '_'), "Py"));
+}
+
 static GArray *name_address(struct module *module, uint64_t address)
 {
 	LOCK_SCOPE(&module->naming);
@@ -273,6 +310,8 @@ static GArray *name_address(struct module *module, uint64_t address)
 	array_for_each(struct frame, frame, frames) {
 		frame->module = g_strdup(module->path);
 		frame->offset = address;
+		if (is_cpython(module, frame->function))
+			frame->kind = FRAME_KIND_INTERPRETER;
 	}
 	return frames;
 }
@@ -284,6 +323,6 @@ GArray *modules_frames_at(struct modules *modules, uint64_t frame)
 	g_mutex_unlock(&modules->lock);
 
 	if (module)
-		return name_address(module, frame & ((1ull << FRAME_ADDRESS_BITS) - 1));
+		return name_address(module, frame_address(frame));
 	return one_frame(frame == FRAME_CUT ? (struct frame){ .cut = true } : (struct frame){ .offset = frame });
 }

@@ -6,6 +6,7 @@
 
 #include "binary/elf_file.h"
 #include "binary/symbols.h"
+#include "target/cpython.h"
 #include "trace/programs.h"
 
 struct module {
@@ -15,7 +16,9 @@ struct module {
 	int fd;
 	uint32_t id;
 	struct elf_file *elf;
-	bool is_interpreter, is_go, is_sanitized, raises_rights; /* of an executable */
+	struct cpython *python;			 /* or NULL */
+	bool is_interpreter;			 /* all its code is CPython's, or starts that */
+	bool is_go, is_sanitized, raises_rights; /* of an executable */
 
 	GMutex naming;
 	int naming_fd; /* the file or a copy of it; -1 if it could not be found */
@@ -42,6 +45,9 @@ void modules_add_event(struct modules *modules, const struct module_event *event
 
 /* modules_open() for a file that was noted. If it was not found, its `fd` is -1. */
 struct module *modules_find(struct modules *modules, const struct file_identity *identity);
+
+/* The text of a regular file of at most 16 MiB that has this path under any of the roots, or NULL. */
+char *modules_read_source(struct modules *modules, const char *path);
 
 /* Whether it is open, and has not been written to since. */
 bool module_is_intact(const struct module *module);

@@ -106,7 +106,9 @@ const struct pack_function pack_functions[] = {
 	{ "munmap",          ACTION_MUNMAP },
 	{ "mremap",          ACTION_MREMAP },
 	{ "setenv",          ACTION_SETENV },
+	{ "unsetenv",        ACTION_UNSETENV },
 	{ "exit",            ACTION_END },
+	{ "Py_Exit",         ACTION_END },
 	{ "Py_FinalizeEx",   ACTION_END },
 	{ "_dl_debug_state", ACTION_LOADER },
 

@@ -226,6 +226,29 @@ static void plan_pack_function(struct plan *plan, const struct pack_match *match
 		probe_exits_or_complain(plan, match->name, flow);
 }
 
+static void plan_at(struct plan *plan, const char *name, uint64_t address, enum action action)
+{
+	g_autoptr(code_flow) flow = flow_of(plan, name, &(GElf_Sym){ .st_value = address });
+	struct probe *probe = probe_entry(plan, name, flow, false);
+
+	if (probe)
+		probe->action = action;
+	plan->sees_code_freed |= probe && action == ACTION_CODE_FREED;
+}
+
+/* Two functions that have no exported name. */
+static void plan_python(struct plan *plan)
+{
+	const struct module *module = plan->module;
+	uint64_t finalize = elf_file_export(module->elf, "Py_FinalizeEx");
+
+	/* From 3.13 on that is a wrapper, which the interpreter itself may pass by. */
+	if (finalize)
+		plan_at(plan, "_Py_Finalize", code_flow_skip_wrapper(module->elf, finalize), ACTION_END);
+	if (module->python->is_known && !plan->planner->planning.without_heap)
+		plan_at(plan, "code_dealloc", module->python->build.code_dealloc, ACTION_CODE_FREED);
+}
+
 static void plan_marked_function(const char *name, const GElf_Sym *symbol, void *data)
 {
 	struct plan *plan = data;
@@ -293,6 +316,8 @@ static struct plan *plan_create(struct planner *planner, struct module *module)
 		plan->has_own_names |= plan->planning_heap && match->function->place == PLACE_ANY;
 	}
 	plan->planning_heap = false;
+	if (module->python)
+		plan_python(plan);
 	if (planning->filter && module != planning->filter) {
 		plan->behind_filter = !elf_file_is_executable(module->elf) && plan->has_allocator &&
 				      elf_file_export(module->elf, "malloc");

@@ -14,6 +14,7 @@ struct plan {
 	GArray *sites;
 	const char *allocator; /* its name, for people; NULL if there is none */
 	bool has_allocator, has_markers, has_handles, has_loader, has_exit;
+	bool sees_code_freed;
 	bool behind_filter;   /* its malloc is one that a preloaded library can stand in front of */
 	bool has_own_names;   /* its allocator has ways in that the filter lacks */
 	bool bypasses_filter; /* it takes such a way */

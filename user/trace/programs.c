@@ -181,6 +181,11 @@ void programs_set_module(struct programs *programs, const struct file_identity *
 	}
 }
 
+void programs_set_python(struct programs *programs, uint32_t module, const struct python_build *build)
+{
+	bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.python_builds), &module, build, BPF_ANY);
+}
+
 static bool has_writers(struct programs *programs, int side)
 {
 	int cpus = libbpf_num_possible_cpus(), key = 0;

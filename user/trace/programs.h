@@ -47,6 +47,9 @@ int programs_take_hold(struct programs *programs, int thread, int signal);
 /* Sets the layout's id, to the one that the file already has or to a new one. */
 void programs_set_module(struct programs *programs, const struct file_identity *identity, struct module_layout *layout);
 
+/* Lets walks through this module read Python frames. */
+void programs_set_python(struct programs *programs, uint32_t module, const struct python_build *build);
+
 typedef void change_visitor(const struct change_key *key, const struct change_value *value, void *data);
 
 /* Turns the programs to the other side, and waits until none writes to the old one. Returns that side. */

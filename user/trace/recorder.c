@@ -17,6 +17,7 @@ struct batch {
 struct recorder {
 	struct capture_writer *writer;
 	struct modules *modules;
+	struct codes *codes;
 	GAsyncQueue *queue;
 	GThread *thread;
 	GHashTable *locations; /* ids, by frame */
@@ -56,7 +57,8 @@ static int64_t location_of(struct recorder *recorder, uint64_t frame)
 		g_array_append_val(questions, ((struct perf_map_question){ .address = frame, .id = (int64_t)id }));
 	}
 
-	g_autoptr(GArray) frames = modules_frames_at(recorder->modules, frame);
+	g_autoptr(GArray) frames = frame & FRAME_PYTHON ? codes_frames_at(recorder->codes, frame) :
+							  modules_frames_at(recorder->modules, frame);
 
 	capture_writer_add_location(recorder->writer, (int64_t)id, frames);
 	return (int64_t)id;
@@ -99,11 +101,12 @@ static void *record(void *data)
 	return NULL;
 }
 
-struct recorder *recorder_create(struct modules *modules)
+struct recorder *recorder_create(struct modules *modules, struct codes *codes)
 {
 	struct recorder *recorder = g_new0(struct recorder, 1);
 
 	recorder->modules = modules;
+	recorder->codes = codes;
 	recorder->queue = g_async_queue_new_full(batch_free);
 	recorder->locations = g_hash_table_new(NULL, NULL);
 	recorder->generated = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "store/capture_writer.h"
-#include "trace/modules.h"
+#include "trace/codes.h"
 
 struct recorder;
 
-struct recorder *recorder_create(struct modules *modules);
+struct recorder *recorder_create(struct modules *modules, struct codes *codes);
 void recorder_destroy(struct recorder *recorder);
 
 /* Puts the capture in place. Until then records wait, so that a failed start leaves an older capture alone. */

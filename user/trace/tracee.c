@@ -380,6 +380,7 @@ void tracee_lose_thread(struct tracee *tracee, int thread)
 	tracee->image->anchor = heir;
 	if (!tracee->tracer->everywhere && !probe_set_follow(tracee->probes, heir, &failure))
 		warn(tracee, "probe-failed", true, "%s", failure->message);
+	tracee->image->code_salt += tracee->image->code_salt != 0;
 	/* It was on its way out as well. */
 	if (proc_status(heir).rss_bytes < 0)
 		__sync_bool_compare_and_swap(&tracee->image->anchor, heir, 0);

@@ -67,9 +67,10 @@ struct tracer *tracer_create(const struct tracer_options *options, GError **erro
 	if (options->scope == SCOPE_TREE)
 		tracer->programs->control->following = FOLLOW_CHILDREN;
 	tracer->sweeper = sweeper_create(tracer->programs);
-	tracer->recorder = recorder_create(tracer->modules);
-	tracer->collector =
-		collector_create(tracer->programs, tracer->modules, tracer->recorder, options->marks, error);
+	tracer->codes = codes_create(tracer->modules);
+	tracer->recorder = recorder_create(tracer->modules, tracer->codes);
+	tracer->collector = collector_create(tracer->programs, tracer->modules, tracer->codes, tracer->recorder,
+					     options->marks, error);
 	return tracer->collector ? g_steal_pointer(&tracer) : NULL;
 }
 
@@ -78,6 +79,7 @@ void tracer_destroy(struct tracer *tracer)
 	g_clear_pointer(&tracer->everywhere, probe_set_destroy);
 	g_clear_pointer(&tracer->collector, collector_destroy);
 	g_clear_pointer(&tracer->recorder, recorder_destroy);
+	g_clear_pointer(&tracer->codes, codes_destroy);
 	g_clear_pointer(&tracer->sweeper, sweeper_destroy);
 	g_clear_pointer(&tracer->planner, planner_destroy);
 	g_clear_pointer(&tracer->modules, modules_destroy);

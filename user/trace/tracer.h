@@ -24,6 +24,7 @@ struct tracer {
 	GArray *marks;
 	struct programs *programs;
 	struct modules *modules;
+	struct codes *codes;
 	struct planner *planner;
 	struct recorder *recorder;
 	struct collector *collector;

@@ -46,6 +46,8 @@ static const struct {
 	[COUNT_STACK_CUT] = { "stack-cut", false,
 			      "stack(s) were cut short, by code without unwind data or at " G_STRINGIFY(
 				      MAX_FRAMES) " frames; their bytes are counted" },
+	[COUNT_PYTHON_UNREAD] = { "python-unread", false,
+				  "time(s) Python frames could not be read, and stand as frames without a name; their bytes are counted" },
 	[COUNT_LABEL_CUT] = { "label-cut", false, "label(s) were cut to " G_STRINGIFY(MAX_LABEL) " bytes" },
 	[COUNT_MARKER_LATE] = { "marker-late", false,
 				"--mark-after marker(s) were placed at the thread's next probed call, because the function "

@@ -106,6 +106,10 @@ struct signal_struct {
 	struct task_struct *group_exec_task;
 };
 
+struct thread_struct {
+	unsigned long fsbase;
+};
+
 struct task_struct {
 	unsigned int ptrace;
 	struct mm_struct *mm;
@@ -118,6 +122,7 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct { unsigned long sig[1]; } blocked;
 	struct uprobe_task *utask;
+	struct thread_struct thread;
 };
 
 #pragma clang attribute pop

@@ -1,0 +1,104 @@
+#include "trace/codes.h"
+
+#include <string.h>
+
+#include "model/stack.h"
+#include "target/cpython_code.h"
+#include "target/python_source.h"
+
+struct code {
+	struct code_event header;
+	GByteArray *parts;
+};
+
+struct codes {
+	struct modules *modules;
+	GHashTable *sources; /* the qualified names in each file */
+	GMutex lock;
+	GHashTable *by_id;
+};
+
+static void code_destroy(void *code)
+{
+	g_byte_array_unref(((struct code *)code)->parts);
+	g_free(code);
+}
+
+struct codes *codes_create(struct modules *modules)
+{
+	struct codes *codes = g_new0(struct codes, 1);
+
+	codes->modules = modules;
+	codes->sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
+	codes->by_id = g_hash_table_new_full(NULL, NULL, NULL, code_destroy);
+	return codes;
+}
+
+void codes_destroy(struct codes *codes)
+{
+	g_hash_table_unref(codes->sources);
+	g_hash_table_unref(codes->by_id);
+	g_free(codes);
+}
+
+void codes_add(struct codes *codes, const struct code_event *event)
+{
+	LOCK_SCOPE(&codes->lock);
+	struct code *code = g_new(struct code, 1);
+
+	*code = (struct code){ *event, g_byte_array_new() };
+	g_hash_table_insert(codes->by_id, GUINT_TO_POINTER(event->id), code);
+}
+
+static struct code *code_by_id(struct codes *codes, uint32_t id)
+{
+	LOCK_SCOPE(&codes->lock);
+
+	return g_hash_table_lookup(codes->by_id, GUINT_TO_POINTER(id));
+}
+
+/* No stack refers to a code before its last piece. */
+void codes_add_piece(struct codes *codes, const struct code_piece_event *event, size_t size)
+{
+	g_byte_array_append(code_by_id(codes, event->id)->parts, (const uint8_t *)event->words,
+			    size - offsetof(struct code_piece_event, words));
+}
+
+/* The name stays plain unless the file, as it is now, defines it on that very line. */
+static void qualify(struct codes *codes, struct frame *frame, int first_line)
+{
+	if (!g_hash_table_contains(codes->sources, frame->file)) {
+		g_autofree char *source = modules_read_source(codes->modules, frame->file);
+
+		g_hash_table_insert(codes->sources, g_strdup(frame->file), python_source_names(source ?: ""));
+	}
+
+	const char *name =
+		g_hash_table_lookup(g_hash_table_lookup(codes->sources, frame->file), GINT_TO_POINTER(first_line));
+	const char *dot = name ? strrchr(name, '.') : NULL;
+
+	if (dot && !strcmp(dot + 1, frame->function)) {
+		g_free(frame->function);
+		frame->function = g_strdup(name);
+	}
+}
+
+GArray *codes_frames_at(struct codes *codes, uint64_t place)
+{
+	const struct code *code = code_by_id(codes, (place ^ FRAME_PYTHON) >> CODE_ID_SHIFT);
+	struct frame frame = { .kind = FRAME_KIND_PYTHON };
+
+	if (code) {
+		const struct code_event *header = &code->header;
+		const uint8_t *name = code->parts->data, *file = name + header->sizes[CODE_NAME];
+		struct line_table lines = { file + header->sizes[CODE_FILE], header->sizes[CODE_LINES],
+					    header->line_format, header->first_line };
+
+		frame.function = cpython_string(name, header->sizes[CODE_NAME], header->widths[CODE_NAME]);
+		frame.file = cpython_string(file, header->sizes[CODE_FILE], header->widths[CODE_FILE]);
+		frame.line = lines.size < MAX_CODE_PART ? cpython_line(&lines, (int32_t)place) : 0;
+		if (!header->is_qualified)
+			qualify(codes, &frame, header->first_line);
+	}
+	return g_array_append_val(frames_new(), frame);
+}
