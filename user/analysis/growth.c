@@ -41,6 +41,8 @@ static void collect_series(const struct window *window, const struct rounds *rou
 				const struct change *change = item->data;
 				const void *site = GSIZE_TO_POINTER(site_id(change));
 
+				if (rounds_are_tests(rounds) && change_is_runners(window, change))
+					continue;
 				add_step(sites, site, round, change->bytes);
 				add_step(groups, group_of(window, site), round, change->bytes);
 			}
@@ -128,6 +130,7 @@ static GArray *zeros(guint count)
 static void group_destroy(void *group)
 {
 	g_array_unref(((struct growing_group *)group)->deltas);
+	g_array_unref(((struct growing_group *)group)->weights);
 	g_free(group);
 }
 
@@ -135,10 +138,11 @@ static int largest_first(const void *a, const void *b)
 {
 	const struct growing_group *x = *(struct growing_group *const *)a, *y = *(struct growing_group *const *)b;
 
-	return compare(y->bytes_per_round, x->bytes_per_round) ?: compare(x->heaviest_site, y->heaviest_site);
+	return compare(y->bytes_per_round, x->bytes_per_round) ?: compare(x->first_site, y->first_site);
 }
 
-static void add_site(struct growing_group *group, uint64_t site, const GArray *steps, guint first_round, GArray *totals)
+static void add_site(struct growing_group *group, const struct stack *stack, const GArray *steps, guint first_round,
+		     GArray *totals)
 {
 	int64_t bytes = 0;
 
@@ -150,36 +154,40 @@ static void add_site(struct growing_group *group, uint64_t site, const GArray *s
 		bytes += step->bytes;
 	}
 	group->stacks += bytes > 0;
-	if (!group->heaviest_site ||
-	    (compare(bytes, group->heaviest_bytes) ?: compare(group->heaviest_site, site)) > 0) {
-		group->heaviest_site = site;
-		group->heaviest_bytes = bytes;
-	}
+	g_array_append_val(group->weights, ((struct weighed_stack){ stack, bytes }));
+}
+
+static int by_address(const void *a, const void *b)
+{
+	return compare(a, b);
 }
 
 static void sum_by_group(struct growth *growth, const struct window *window, guint rounds, GHashTable *sites)
 {
 	g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) totals = zeros(rounds - growth->first_round);
-	GHashTableIter each;
-	void *site, *steps;
+	g_autoptr(GList) in_order = g_list_sort(g_hash_table_get_keys(sites), by_address);
 
-	g_hash_table_iter_init(&each, sites);
-	while (g_hash_table_iter_next(&each, &site, &steps)) {
+	for (const GList *item = in_order; item; item = item->next) {
+		const void *site = item->data;
 		struct growing_group *group = g_hash_table_lookup(groups, group_of(window, site));
 
 		if (!group) {
 			group = g_new0(struct growing_group, 1);
+			group->first_site = GPOINTER_TO_SIZE(site);
+			group->weights = array_new(sizeof(struct weighed_stack), NULL);
 			group->deltas = zeros(totals->len);
 			g_hash_table_insert(groups, (void *)group_of(window, site), group);
 			g_ptr_array_add(growth->groups, group);
 		}
-		add_site(group, GPOINTER_TO_SIZE(site), steps, growth->first_round, totals);
+		add_site(group, site_stack(window, GPOINTER_TO_SIZE(site)), g_hash_table_lookup(sites, site),
+			 growth->first_round, totals);
 	}
 	for (guint i = 0; i < growth->groups->len; i++) {
 		struct growing_group *group = g_ptr_array_index(growth->groups, i);
 
 		group->bytes_per_round = median(group->deltas);
+		group->typical = origins_typical(window->origins, group->weights);
 	}
 	g_ptr_array_sort(growth->groups, largest_first);
 	growth->bytes_per_round = median(totals);

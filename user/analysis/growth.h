@@ -13,9 +13,10 @@
 struct growing_group {
 	int64_t bytes_per_round;
 	guint stacks;
-	uint64_t heaviest_site;
-	int64_t heaviest_bytes;
-	GArray *deltas; /* int64_t, for each round from the first */
+	const struct stack *typical;
+	uint64_t first_site; /* breaks ties */
+	GArray *weights;     /* struct weighed_stack */
+	GArray *deltas;	     /* int64_t, for each round from the first */
 };
 
 /* Figures for a round are medians, so a table that doubles once does not move them. */

@@ -4,7 +4,19 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum trait { TRAIT_KNOWN = 1, TRAIT_OWN = 2, TRAIT_HAS_FILE = 4, TRAIT_PAST_ALLOCATOR = 8, TRAIT_OWN_GENERATED = 16 };
+#include "analysis/python_files.h"
+
+enum trait {
+	TRAIT_KNOWN = 1,
+	TRAIT_OWN = 2,
+	TRAIT_HAS_FILE = 4,
+	TRAIT_PAST_ALLOCATOR = 8,
+	TRAIT_OWN_GENERATED = 16,
+	TRAIT_PYTHON = 32,
+	TRAIT_TELLING = 64, /* a native function whose name says what is being allocated */
+};
+
+#define PYTHON_FILE_SHIFT 8 /* above the traits is an enum python_file */
 
 struct origins {
 	const struct process *process;
@@ -12,6 +24,7 @@ struct origins {
 	GHashTable *by_stack;
 	GHashTable *traits; /* by frame */
 	GHashTable *frames; /* the first that was seen at each place */
+	GHashTable *calls;  /* and of each function */
 };
 
 /* clang-format off */
@@ -22,6 +35,14 @@ static const char *const allocator_wrappers[] = {
 	"PyMem_*", "_PyMem_*", "PyObject_[MCR]*alloc", "_PyObject_[MCR]*alloc",
 	"__rust_*alloc*", "__rdl_*alloc*", "alloc::alloc::*",
 	"tsl::port::*Malloc*", "tensorflow::port::*Malloc*",
+	NULL,
+};
+
+/* Between a library's function and the allocator, or between Python and that function. */
+static const char *const plumbing[] = {
+	"std::*", "void std::*", "__gnu_cxx::*", "absl::*", "void absl::*", "pybind11::*", "*google::protobuf::*",
+	"ffi_*", "_call_function_pointer", "_ctypes_callproc", "PyCFuncPtr_call",
+	"default_[mcr]*alloc", "PyDataMem_*", "_npy_alloc_cache", "*::AllocateRaw(*",
 	NULL,
 };
 
@@ -71,7 +92,8 @@ static bool is_own(const struct origins *origins, const struct frame *frame)
 	if (globs)
 		return path_matches(globs, frame->file) ||
 		       (path_matches(globs, frame->module) && !matches(system_headers, frame->file));
-	if (process->is_interpreter || g_strcmp0(frame->module, process->executable) != 0)
+	if (process->is_interpreter || frame->kind != FRAME_KIND_NATIVE ||
+	    g_strcmp0(frame->module, process->executable) != 0)
 		return false;
 	if (frame->file)
 		return !matches(system_headers, frame->file);
@@ -87,7 +109,14 @@ static unsigned traits_of(struct origins *origins, const struct frame *frame)
 	if (!traits) {
 		traits = TRAIT_KNOWN | (is_own(origins, frame) ? TRAIT_OWN : 0) | (frame->file ? TRAIT_HAS_FILE : 0) |
 			 (matches(allocator_wrappers, frame->function) ? 0 : TRAIT_PAST_ALLOCATOR);
-		if (!origins->own && frame->function && !frame->module && !matches(runtime_code, frame->function))
+		if (frame->kind == FRAME_KIND_PYTHON)
+			traits |= TRAIT_PYTHON | TRAIT_PAST_ALLOCATOR |
+				  (traits & TRAIT_OWN ? PYTHON_OWN : python_file_of(frame)) << PYTHON_FILE_SHIFT;
+		else if (frame->kind == FRAME_KIND_NATIVE && traits & TRAIT_PAST_ALLOCATOR && frame->function &&
+			 !matches(plumbing, frame->function) && !matches(system_headers, frame->file))
+			traits |= TRAIT_TELLING;
+		if (!origins->own && frame->kind == FRAME_KIND_NATIVE && frame->function && !frame->module &&
+		    !matches(runtime_code, frame->function))
 			traits |= TRAIT_OWN_GENERATED;
 		g_hash_table_insert(origins->traits, (void *)frame, GUINT_TO_POINTER(traits));
 	}
@@ -115,12 +144,54 @@ static const struct frame *first_at_place(struct origins *origins, const struct 
 	return first;
 }
 
-static struct origin find_origin(struct origins *origins, const struct stack *stack)
+static const struct frame *first_call(struct origins *origins, const struct frame *frame)
 {
-	g_autoptr(GPtrArray) frames = stack_frames(stack);
-	guint last = frames->len - 1, past = MIN(innermost(origins, frames, TRAIT_PAST_ALLOCATOR), last);
+	if (frame->function && !g_hash_table_contains(origins->calls, frame->function))
+		g_hash_table_insert(origins->calls, frame->function, (void *)frame);
+	return frame->function ? g_hash_table_lookup(origins->calls, frame->function) : first_at_place(origins, frame);
+}
+
+/* What the Python frames of a stack say. */
+struct python_verdict {
+	guint own;
+	bool is_runners;
+};
+
+/* Goes from the outermost frame inwards, since whose a frame is can depend on its callers. */
+static struct python_verdict judge_python(struct origins *origins, const GPtrArray *frames)
+{
+	struct python_verdict verdict = { frames->len };
+	enum python_file caller = PYTHON_NONE; /* the nearest that is not the standard library */
+	const char *program = NULL;
+	bool under_runner = false;
+
+	for (guint i = frames->len; i-- > 0;) {
+		const struct frame *frame = g_ptr_array_index(frames, i);
+		enum python_file file = traits_of(origins, frame) >> PYTHON_FILE_SHIFT;
+
+		if (file == PYTHON_NONE || file == PYTHON_STANDARD)
+			continue;
+		if (file == PYTHON_TEXT)
+			file = caller ?: PYTHON_OWN;
+		/* What starts pytest, or a package's command, is only a launcher. */
+		if ((file == PYTHON_RUNNER && !under_runner) || (file == PYTHON_PACKAGE && program && frame->file &&
+								 python_is_installed_with(program, frame->file)))
+			verdict.own = frames->len;
+		program = file == PYTHON_PROGRAM && !caller ? frame->file : NULL;
+		under_runner |= file == PYTHON_RUNNER;
+		caller = file == PYTHON_PROGRAM ? PYTHON_OWN : file;
+		if (caller == PYTHON_OWN)
+			verdict.own = i;
+	}
+	verdict.is_runners = caller == PYTHON_RUNNER && verdict.own == frames->len;
+	return verdict;
+}
+
+/* The number of frames if there is none. */
+static guint own_native_frame(struct origins *origins, const GPtrArray *frames)
+{
 	/* Where code is generated, the executable is only the runtime. */
-	guint own = innermost(origins, frames, TRAIT_OWN_GENERATED);
+	guint last = frames->len - 1, own = innermost(origins, frames, TRAIT_OWN_GENERATED);
 
 	/* In a static program, libc is the part without line numbers. */
 	if (own > last && origins->process->is_static)
@@ -128,10 +199,23 @@ static struct origin find_origin(struct origins *origins, const struct stack *st
 	if (own > last)
 		own = innermost(origins, frames, TRAIT_OWN);
 	/* _start is on every stack of the main thread, and in a stripped program has no name to tell it by. */
-	if (own > last || (own == last && !((struct frame *)frames->pdata[own])->function))
-		return (struct origin){ first_at_place(origins, frames->pdata[past]), past };
-	return (struct origin){ first_at_place(origins, frames->pdata[own]), own,
-				own > past ? frames->pdata[own - 1] : NULL };
+	return own == last && !((struct frame *)frames->pdata[own])->function ? frames->len : own;
+}
+
+static struct origin find_origin(struct origins *origins, const struct stack *stack)
+{
+	g_autoptr(GPtrArray) frames = stack_frames(stack);
+	struct python_verdict python = judge_python(origins, frames);
+	guint past = MIN(innermost(origins, frames, TRAIT_PAST_ALLOCATOR), frames->len - 1);
+	guint own = python.own < frames->len && !origins->own ? python.own : own_native_frame(origins, frames);
+	guint position = own < frames->len ? own : past, telling = innermost(origins, frames, TRAIT_TELLING);
+	struct origin origin = { first_at_place(origins, frames->pdata[position]), position, NULL, python.is_runners };
+
+	if (origin.frame->kind != FRAME_KIND_PYTHON && position > past)
+		origin.call = first_call(origins, frames->pdata[position - 1]);
+	else if (origin.frame->kind == FRAME_KIND_PYTHON && telling < innermost(origins, frames, TRAIT_PYTHON))
+		origin.call = first_call(origins, frames->pdata[telling]);
+	return origin;
 }
 
 struct origins *origins_create(const struct process *process, char *const *own)
@@ -141,6 +225,7 @@ struct origins *origins_create(const struct process *process, char *const *own)
 	origins->process = process;
 	origins->own = own;
 	origins->by_stack = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	origins->calls = g_hash_table_new(g_str_hash, g_str_equal);
 	origins->traits = g_hash_table_new(NULL, NULL);
 	origins->frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return origins;
@@ -149,6 +234,7 @@ struct origins *origins_create(const struct process *process, char *const *own)
 void origins_destroy(struct origins *origins)
 {
 	g_hash_table_unref(origins->by_stack);
+	g_hash_table_unref(origins->calls);
 	g_hash_table_unref(origins->traits);
 	g_hash_table_unref(origins->frames);
 	g_free(origins);
@@ -164,4 +250,34 @@ const struct origin *origin_of(struct origins *origins, const struct stack *stac
 		g_hash_table_insert(origins->by_stack, (void *)stack, origin);
 	}
 	return origin;
+}
+
+bool origins_may_own(struct origins *origins, const struct frame *frame)
+{
+	unsigned traits = traits_of(origins, frame);
+
+	return traits & TRAIT_OWN || traits >> PYTHON_FILE_SHIFT == PYTHON_OWN;
+}
+
+const struct stack *origins_typical(struct origins *origins, const GArray *stacks)
+{
+	g_autoptr(GHashTable) sums = g_hash_table_new(NULL, NULL); /* by call */
+	const struct weighed_stack *best = &g_array_index(stacks, struct weighed_stack, 0);
+	gssize best_sum = G_MINSSIZE;
+
+	array_for_each(struct weighed_stack, each, stacks) {
+		void *call = (void *)origin_of(origins, each->stack)->call;
+
+		g_hash_table_insert(sums, call,
+				    GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(sums, call)) + each->bytes));
+	}
+	array_for_each(struct weighed_stack, each, stacks) {
+		gssize sum = (gssize)GPOINTER_TO_SIZE(g_hash_table_lookup(sums, origin_of(origins, each->stack)->call));
+
+		if ((compare(sum, best_sum) ?: compare(each->bytes, best->bytes)) > 0) {
+			best = each;
+			best_sum = sum;
+		}
+	}
+	return best->stack;
 }

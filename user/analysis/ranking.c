@@ -35,8 +35,8 @@ static bool looks_like_the_subject(const struct standing *standing)
 {
 	const struct window *window = standing->window;
 
-	return !window->capture->method.whole_system &&
-	       (rounds_count(standing->rounds) >= STEADY_ROUNDS || window->process->handle_changes->len);
+	return !window->capture->method.whole_system && (rounds_count(standing->rounds) >= STEADY_ROUNDS ||
+							 window->tests->len || window->process->handle_changes->len);
 }
 
 static int by_rank(const void *first, const void *second)

@@ -6,6 +6,13 @@ static GArray *markers_of(const struct window *window, const char *source)
 {
 	GArray *numbers = array_new(sizeof(guint), NULL);
 
+	if (!g_strcmp0(source, TESTS_SOURCE)) {
+		array_for_each(struct test, test, window->tests)
+			g_array_append_val(numbers, test->from);
+		if (numbers->len)
+			g_array_append_val(numbers, g_array_index(window->tests, struct test, numbers->len - 1).to);
+		return numbers;
+	}
 	for (guint number = window->from; number <= window->to; number++)
 		if (!g_strcmp0(process_marker(window->process, number)->source, source))
 			g_array_append_val(numbers, number);
@@ -19,6 +26,8 @@ static int rank(const struct window *window, const char *source)
 
 	if (markers->len < 2)
 		return 0;
+	if (!strcmp(source, TESTS_SOURCE))
+		return 3;
 	return !strcmp(source, "env") || !strcmp(source, "header") || !strcmp(source, "shell") ? 1 : 2;
 }
 

@@ -10,12 +10,17 @@ struct rounds {
 };
 
 /*
- * Takes the selection's source if it has one. Otherwise a source that the user asked for on the command line comes
- * before one that is built into the program.
+ * Takes the selection's source if it has one. Otherwise tests come first, then a source that the user asked for on the
+ * command line, then one that is built into the program. A test's round lasts until the next test.
  */
 struct rounds *rounds_find(const struct window *window);
 void rounds_destroy(struct rounds *rounds);
 DESTROYED_BY(rounds, rounds_destroy)
+
+static inline bool rounds_are_tests(const struct rounds *rounds)
+{
+	return !g_strcmp0(rounds->source, TESTS_SOURCE);
+}
 
 static inline guint rounds_count(const struct rounds *rounds)
 {

@@ -17,7 +17,7 @@ static struct figures *figures_for(GHashTable *sites, const struct window *windo
 	return &site->figures;
 }
 
-static void figures_add(struct figures *sum, const struct figures *more)
+void figures_add(struct figures *sum, const struct figures *more)
 {
 	sum->delta_bytes += more->delta_bytes;
 	sum->delta_blocks += more->delta_blocks;
@@ -45,7 +45,7 @@ static int group_order(const void *a, const void *b)
 	return by_figures(&(*(struct group *const *)a)->figures, &(*(struct group *const *)b)->figures);
 }
 
-static void find_sites(struct span *span, const struct window *window)
+static void find_sites(struct span *span, const struct window *window, bool of_test)
 {
 	g_autoptr(GHashTable) sites = g_hash_table_new(NULL, NULL);
 	GHashTableIter each;
@@ -74,9 +74,12 @@ static void find_sites(struct span *span, const struct window *window)
 	g_hash_table_iter_init(&each, sites);
 	while (g_hash_table_iter_next(&each, NULL, (void **)&site)) {
 		const struct figures *figures = &site->figures;
+		bool counts =
+			figures->delta_bytes || figures->delta_blocks || figures->kept_bytes || figures->kept_blocks;
+		bool is_runners = of_test && origin_of(window->origins, site->stack)->is_runners;
 
-		figures_add(&span->figures, figures);
-		if (figures->delta_bytes || figures->delta_blocks || figures->kept_bytes || figures->kept_blocks)
+		figures_add(is_runners ? &span->runner : &span->figures, figures);
+		if (counts && !is_runners)
 			g_ptr_array_add(span->sites, site);
 		else
 			g_free(site);
@@ -117,7 +120,7 @@ static void group_destroy(void *group)
 	g_free(group);
 }
 
-struct span *span_measure(const struct window *window, guint from, guint to)
+static struct span *measure(const struct window *window, guint from, guint to, bool of_test)
 {
 	struct span *span = g_new0(struct span, 1);
 
@@ -125,7 +128,7 @@ struct span *span_measure(const struct window *window, guint from, guint to)
 	span->to = to;
 	span->sites = g_ptr_array_new_with_free_func(g_free);
 	span->groups = g_ptr_array_new_with_free_func(group_destroy);
-	find_sites(span, window);
+	find_sites(span, window, of_test);
 	find_groups(span, window);
 	for (guint marker = from + 1; marker <= to; marker++) {
 		int64_t most = process_marker(window->process, marker)->peaks[window->selection->families];
@@ -133,6 +136,30 @@ struct span *span_measure(const struct window *window, guint from, guint to)
 		span->peak_bytes = MAX(span->peak_bytes, most - window->live_bytes[from]);
 	}
 	return span;
+}
+
+struct span *span_measure(const struct window *window, guint from, guint to)
+{
+	return measure(window, from, to, false);
+}
+
+struct span *span_measure_test(const struct window *window, const struct test *test)
+{
+	return measure(window, test->from, test->to, true);
+}
+
+const struct stack *group_typical_stack(const struct window *window, const struct group *group, bool by_kept)
+{
+	g_autoptr(GArray) weights = array_new(sizeof(struct weighed_stack), NULL);
+
+	for (guint i = 0; i < group->sites->len; i++) {
+		const struct span_site *site = g_ptr_array_index(group->sites, i);
+
+		g_array_append_val(weights,
+				   ((struct weighed_stack){ site->stack, by_kept ? site->figures.kept_bytes :
+										   site->figures.delta_bytes }));
+	}
+	return origins_typical(window->origins, weights);
 }
 
 void span_destroy(struct span *span)

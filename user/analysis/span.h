@@ -16,6 +16,8 @@ struct span_site {
 	const struct stack *stack;
 };
 
+void figures_add(struct figures *sum, const struct figures *more);
+
 struct group {
 	struct figures figures;
 	const struct frame *frame;
@@ -26,13 +28,18 @@ struct group {
 struct span {
 	guint from, to;
 	struct figures figures;
+	struct figures runner; /* of a test: what pytest itself allocated, which is in nothing else but the peak */
 	int64_t peak_bytes;
 	GPtrArray *sites, *groups;
 };
 
 struct span *span_measure(const struct window *window, guint from, guint to);
+struct span *span_measure_test(const struct window *window, const struct test *test);
 void span_destroy(struct span *span);
 DESTROYED_BY(span, span_destroy)
+
+/* origins_typical(), by the sites' kept bytes or else their delta. */
+const struct stack *group_typical_stack(const struct window *window, const struct group *group, bool by_kept);
 
 /* The half-width of the 95 % interval of a span's figure, which may also lack blocks that were never sampled. */
 int64_t span_error(const struct window *window, int64_t sampled_bytes);
@@ -43,6 +50,11 @@ int64_t part_error(const struct window *window, const struct figures *figures, i
 static inline uint64_t site_id(const struct change *change)
 {
 	return change->stack * FAMILIES + change->family;
+}
+
+static inline bool change_is_runners(const struct window *window, const struct change *change)
+{
+	return origin_of(window->origins, capture_stack(window->capture, change->stack))->is_runners;
 }
 
 static inline const struct stack *site_stack(const struct window *window, uint64_t id)

@@ -47,6 +47,7 @@ static void window_destroy(void *data)
 	g_free(window->born);
 	g_free(window->live_bytes);
 	origins_destroy(window->origins);
+	g_array_unref(window->tests);
 	g_free(window);
 }
 
@@ -58,6 +59,7 @@ static struct window *window_create(struct window bounds)
 	window->happened = g_new0(GSList *, window->to);
 	window->born = g_new0(GSList *, window->to);
 	window->origins = origins_create(window->process, window->selection->own);
+	window->tests = tests_find(window->process, window->from, window->to);
 	array_for_each(struct change, change, window->process->changes) {
 		if (change->interval >= window->to || !(window->selection->families & 1u << change->family))
 			continue;

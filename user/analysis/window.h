@@ -1,6 +1,7 @@
 /* The part of one process's record that a report is about. */
 #pragma once
 
+#include "analysis/tests.h"
 #include "store/capture.h"
 
 #define TOP_DEFAULT G_MININT
@@ -12,6 +13,7 @@ struct selection {
 	unsigned families;
 	GStrv own;
 	char *rounds;
+	gboolean interpreter_frames;
 	int top; /* 0 is all, and TOP_DEFAULT is the format's choice */
 };
 
@@ -25,6 +27,7 @@ struct window {
 	 * it. */
 	GSList **happened, **born;
 	struct origins *origins;
+	GArray *tests; /* struct test */
 };
 
 /* One for each process that has the markers. It is an error if there is none. */

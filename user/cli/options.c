@@ -24,9 +24,11 @@ void view_options_add(struct view_options *options, GOptionContext *context)
 		{ "top", 0, 0, G_OPTION_ARG_INT, &selection->top, "Show N sites and groups for each span; 0 is all",
 		  "N" },
 		{ "own", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &selection->own,
-		  "Group by lines in these files or modules, not the executable's", "GLOB" },
+		  "Group by lines in these files or modules, not your Python's or the executable's", "GLOB" },
 		{ "rounds", 0, 0, G_OPTION_ARG_FILENAME, &selection->rounds,
-		  "Take rounds from the markers of env, header, shell, timer or a symbol", "SOURCE" },
+		  "Take rounds from the markers of tests, env, header, shell, timer or a symbol", "SOURCE" },
+		{ "interpreter-frames", 0, 0, G_OPTION_ARG_NONE, &selection->interpreter_frames,
+		  "Show CPython's own C frames too" },
 		{ NULL },
 	};
 

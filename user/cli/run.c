@@ -53,13 +53,17 @@ static int trace(struct run *run)
 	return conclude(run);
 }
 
-static bool prepare_sampling(struct tracing *tracing, GError **error)
+static bool prepare_counting(struct tracing *tracing, GError **error)
 {
+	if (tracing->options.without_heap && (tracing->sample_bytes || tracing->python_objects))
+		return fail(error, "%s is a way to count the heap, and --no-heap counts none: leave one of them out",
+			    tracing->sample_bytes ? "--sample" : "--python-objects");
+	/* The command inherits it. Debug hooks that were asked for stay. */
+	if (tracing->python_objects)
+		g_setenv("PYTHONMALLOC",
+			 g_str_has_suffix(g_getenv("PYTHONMALLOC") ?: "", "debug") ? "malloc_debug" : "malloc", true);
 	if (!tracing->sample_bytes)
 		return true;
-	if (tracing->options.without_heap)
-		return fail(error,
-			    "--sample is a way to count the heap, and --no-heap counts none: leave one of them out");
 	tracing->options.filter = preload_install(tracing->sample_bytes, error);
 	return tracing->options.filter;
 }
@@ -76,6 +80,8 @@ int command_run(char **argv)
 	const GOptionEntry entries[] = {
 		{ "no-ptrace", 0, 0, G_OPTION_ARG_NONE, &run.without_ptrace,
 		  "Leave the command free for a debugger; children and libraries are then probed a moment late" },
+		{ "python-objects", 0, 0, G_OPTION_ARG_NONE, &tracing.python_objects,
+		  "Have Python take its small objects from malloc, so that each counts at its own line" },
 		{ "raised", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &handover },
 		{ NULL },
 	};
@@ -89,7 +95,7 @@ int command_run(char **argv)
 		return STATUS_FAILED;
 	}
 	if (!handover) {
-		if (!prepare_sampling(&tracing, &error) ||
+		if (!prepare_counting(&tracing, &error) ||
 		    !command_fork(tracing.operands, &caller, tracing.options.filter, &run.command, &error))
 			return error_report(error);
 		return tracing.sudo ? raise_tracer(argv, &run.command) : trace(&run);

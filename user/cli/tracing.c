@@ -114,7 +114,7 @@ bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError 
 bool tracing_begin(struct tracing *tracing, GError **error)
 {
 	struct method method = { tracing->options.scope == SCOPE_SYSTEM, tracing->options.without_heap,
-				 tracing->sample_bytes };
+				 tracing->sample_bytes, tracing->python_objects };
 	int64_t now = now_ns();
 
 	tracing->deadline_ns = tracing->duration_ns ? now + tracing->duration_ns : 0;

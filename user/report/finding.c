@@ -13,7 +13,7 @@ static const struct frame *culprit_of(const struct standing *standing)
 	if (standing->growth) {
 		const struct growing_group *group = g_ptr_array_index(standing->growth->groups, 0);
 
-		return origin_of(window->origins, site_stack(window, group->heaviest_site))->frame;
+		return origin_of(window->origins, group->typical)->frame;
 	}
 	if (standing->whole->figures.kept_bytes > 0)
 		return ((struct group *)g_ptr_array_index(standing->whole->groups, 0))->frame;

@@ -50,6 +50,8 @@ char *frame_name(const struct frame *frame)
 {
 	if (frame->cut)
 		return g_strdup(CUT_MARK);
+	if (frame->kind == FRAME_KIND_PYTHON && !frame->function)
+		return g_strdup("[unknown Python]");
 	if (!frame->function)
 		return g_strdup_printf("%s%s0x%" PRIx64, frame->module ? base_name(frame->module) : "",
 				       frame->module ? "+" : "", frame->offset);
@@ -69,7 +71,7 @@ char *frame_place(const struct frame *frame)
 {
 	if (frame->file && frame->line)
 		return g_strdup_printf("%s:%d", base_name(frame->file), frame->line);
-	return frame->module ? g_strdup(base_name(frame->module)) : NULL;
+	return frame->module || frame->file ? g_strdup(base_name(frame->module ?: frame->file)) : NULL;
 }
 
 char *frame_text(const struct frame *frame)
@@ -82,16 +84,23 @@ char *frame_text(const struct frame *frame)
 							   g_steal_pointer(&name);
 }
 
-char *callers_text(const struct stack *stack, guint position)
+char *callers_text(struct origins *origins, const struct stack *stack)
 {
+	const struct origin *origin = origin_of(origins, stack);
+	bool only_own = origin->frame->kind == FRAME_KIND_PYTHON && origins_may_own(origins, origin->frame);
 	g_autoptr(GPtrArray) frames = stack_frames(stack);
 	GString *line = g_string_new(NULL);
 
-	for (guint i = position + 1; i < frames->len; i++) {
-		const struct frame *callee = g_ptr_array_index(frames, i - 1);
-		g_autofree char *caller = frame_text(g_ptr_array_index(frames, i));
+	for (guint i = origin->position + 1; i < frames->len; i++) {
+		const struct frame *callee = g_ptr_array_index(frames, i - 1), *frame = g_ptr_array_index(frames, i);
 
-		if (!g_strcmp0(callee->function, "main") || (line->len && line->len + strlen(caller) > CALLERS_WIDTH))
+		if (only_own && !origins_may_own(origins, frame))
+			continue;
+
+		g_autofree char *caller = frame_text(frame);
+
+		if ((callee->kind != FRAME_KIND_PYTHON && !g_strcmp0(callee->function, "main")) ||
+		    (line->len && line->len + strlen(caller) > CALLERS_WIDTH))
 			break;
 		g_string_append_printf(line, "%s%s", line->len ? " < " : "", caller);
 	}

@@ -75,17 +75,19 @@ static json_t *with_errors(const struct window *window, json_t *object, const st
 	return object;
 }
 
-static json_t *span_json(struct builder *builder, guint from, guint to)
+static json_t *span_json(struct builder *builder, const struct span *span)
 {
 	const struct window *window = builder->window;
-	g_autoptr(span) span = span_measure(window, from, to);
 	json_t *groups = json_array(), *sites = json_array();
-	json_t *object = json_pack("{so so}", "from", text(process_marker(window->process, from)->label), "to",
-				   text(process_marker(window->process, to)->label));
+	json_t *object = json_pack("{so so}", "from", text(process_marker(window->process, span->from)->label), "to",
+				   text(process_marker(window->process, span->to)->label));
 
 	for (guint i = 0; i < report_top(window->selection, JSON_TOP, span->groups->len); i++) {
 		const struct group *group = g_ptr_array_index(span->groups, i);
-		json_t *entry = json_pack("{so sI sI si}", "frame", frame_json(builder, group->frame), "delta_bytes",
+		const struct stack *typical = group_typical_stack(window, group, group->figures.kept_bytes > 0);
+		const struct frame *call = origin_of(window->origins, typical)->call;
+		json_t *entry = json_pack("{so so sI sI si}", "frame", frame_json(builder, group->frame), "call",
+					  text(call ? call->function : NULL), "delta_bytes",
 					  (json_int_t)group->figures.delta_bytes, "kept_bytes",
 					  (json_int_t)group->figures.kept_bytes, "stacks", group->sites->len);
 
@@ -105,6 +107,13 @@ static json_t *span_json(struct builder *builder, guint from, guint to)
 	return object;
 }
 
+static json_t *between_json(struct builder *builder, guint from, guint to)
+{
+	g_autoptr(span) span = span_measure(builder->window, from, to);
+
+	return span_json(builder, span);
+}
+
 static json_t *markers_json(const struct window *window)
 {
 	json_t *markers = json_array();
@@ -121,9 +130,9 @@ static json_t *markers_json(const struct window *window)
 	return markers;
 }
 
-static json_t *handles_json(struct builder *builder)
+static json_t *handles_json(struct builder *builder, guint from, guint to)
 {
-	g_autoptr(GArray) types = handles_measure(builder->window, builder->window->from, builder->window->to);
+	g_autoptr(GArray) types = handles_measure(builder->window, from, to);
 	json_t *handles = json_array();
 
 	array_for_each(struct handle_type, type, types) {
@@ -144,24 +153,41 @@ static json_t *handles_json(struct builder *builder)
 	return handles;
 }
 
+static json_t *test_json(struct builder *builder, const struct test *test)
+{
+	g_autoptr(span) span = span_measure_test(builder->window, test);
+	int64_t threads = 0;
+	bool threads_known = test_threads_left(builder->window->process, test, &threads);
+	json_t *runner = with_errors(builder->window, with_figures(json_object(), &span->runner), &span->runner, true);
+	json_t *object =
+		json_pack("{so si sb sb so so so}", "id", text(test->id), "position", test->position, "first",
+			  test->is_first, "partial", test->is_partial, "runner", runner, "threads_left",
+			  integer_if(threads_known, threads), "handles", handles_json(builder, test->from, test->to));
+
+	json_object_update_new(object, span_json(builder, span));
+	return object;
+}
+
 static json_t *process_json(const struct window *window)
 {
 	g_autoptr(GHashTable) frames = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref);
 	struct builder builder = { window, frames };
 	const struct process *process = window->process;
-	json_t *command = json_array(), *intervals = json_array();
+	json_t *command = json_array(), *intervals = json_array(), *tests = json_array();
 
 	for (char **word = process->command; *word; word++)
 		json_array_append_new(command, text(*word));
 	for (guint i = window->from; i < window->to; i++)
-		json_array_append_new(intervals, span_json(&builder, i, i + 1));
+		json_array_append_new(intervals, between_json(&builder, i, i + 1));
+	array_for_each(struct test, test, window->tests)
+		json_array_append_new(tests, test_json(&builder, test));
 	return json_pack(
-		"{si si so sb so sI sI so so so s[] so}", "pid", process->pid, "parent_pid", process->parent_pid,
+		"{si si so sb so sI sI so so so so so}", "pid", process->pid, "parent_pid", process->parent_pid,
 		"command", command, "outlived_tracing", process->outlived_tracing, "frames_walked",
 		integer_if(process->frames_walked || !process->stacks_walked, process->frames_walked), "stacks_walked",
 		(json_int_t)process->stacks_walked, "stacks_cut", (json_int_t)process->stacks_cut, "markers",
-		markers_json(window), "window", span_json(&builder, window->from, window->to), "intervals", intervals,
-		"tests", "handles", handles_json(&builder));
+		markers_json(window), "window", between_json(&builder, window->from, window->to), "intervals",
+		intervals, "tests", tests, "handles", handles_json(&builder, window->from, window->to));
 }
 
 void report_json(const struct report *report, FILE *out)

@@ -1,23 +1,10 @@
 #include "report/process_text.h"
 
 #include "analysis/live_handles.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "report/frame_text.h"
-#include "report/report.h"
-
-struct page {
-	FILE *out;
-	const struct window *window;
-	const struct rounds *rounds;
-};
-
-#define line(page, ...) print_line((page)->out, __VA_ARGS__)
-
-static void blank_line(const struct page *page)
-{
-	fputc('\n', page->out);
-}
+#include "report/page.h"
+#include "report/tests_text.h"
 
 static const char *label(const struct page *page, guint marker)
 {
@@ -44,63 +31,6 @@ static char *span_name(const struct page *page, guint from, guint to)
 	return g_strdup_printf("%s to %s", first, last);
 }
 
-static guint shown(const struct page *page, guint length)
-{
-	return report_top(page->window->selection, TEXT_TOP, length);
-}
-
-struct estimate {
-	char text[64];
-};
-
-static struct estimate spell_estimate(int64_t bytes, int64_t error)
-{
-	struct estimate estimate;
-
-	g_snprintf(estimate.text, sizeof(estimate.text), "%s%s%s", grouped(bytes), error ? " +/- " : "",
-		   error ? grouped(error) : "");
-	return estimate;
-}
-
-/* Valid until the end of the statement. */
-#define delta_of(page, span) \
-	spell_estimate((span)->figures.delta_bytes, span_error((page)->window, (span)->figures.delta_sampled)).text
-#define kept_of(page, span) \
-	spell_estimate((span)->figures.kept_bytes, span_error((page)->window, (span)->figures.kept_sampled)).text
-
-static int figure_width(const struct page *page)
-{
-	return page->window->process->is_sampled ? 28 : 14;
-}
-
-static void print_heading(const struct page *page, const char *figure)
-{
-	blank_line(page);
-	line(page, "%*s  allocated under", figure_width(page), figure);
-}
-
-/* A group, by way of its heaviest stack. */
-static void print_group(const struct page *page, const char *figure, const struct stack *stack, guint stacks)
-{
-	const struct origin *origin = origin_of(page->window->origins, stack);
-	g_autofree char *where = frame_text(origin->frame);
-	g_autofree char *callee = origin->callee ? frame_name(origin->callee) : NULL;
-	g_autofree char *callers = callers_text(stack, origin->position);
-	g_autofree char *count = stacks > 1 ? g_strdup_printf(", %s stacks", grouped(stacks)) : g_strdup("");
-
-	line(page, "%*s  %s%s%s%s", figure_width(page), figure, callee ?: "", callee ? " called by " : "", where,
-	     count);
-	if (callers)
-		line(page, "%*s    from %s", figure_width(page), "", callers);
-}
-
-static void print_rest(const struct page *page, int64_t bytes, guint groups)
-{
-	if (groups)
-		line(page, "%*s  in %s more group%s (--top 0 shows all)", figure_width(page), grouped(bytes),
-		     grouped(groups), plural(groups));
-}
-
 static void print_steady_growth(const struct page *page, const struct growth *growth)
 {
 	guint rounds = rounds_count(page->rounds), top = shown(page, growth->groups->len);
@@ -115,47 +45,11 @@ static void print_steady_growth(const struct page *page, const struct growth *gr
 		const struct growing_group *group = g_ptr_array_index(growth->groups, i);
 
 		if (i < top)
-			print_group(page, grouped(group->bytes_per_round),
-				    site_stack(page->window, group->heaviest_site), group->stacks);
+			print_group_of_stacks(page, grouped(group->bytes_per_round), group->typical, group->stacks);
 		else
 			rest += group->bytes_per_round;
 	}
 	print_rest(page, rest, growth->groups->len - top);
-}
-
-static int by_delta(const void *a, const void *b)
-{
-	/* Sites and groups both begin with their figures. */
-	return compare((*(struct figures *const *)b)->delta_bytes, (*(struct figures *const *)a)->delta_bytes);
-}
-
-/* The groups that grew, or with `kept` those that keep bytes. */
-static void print_groups(const struct page *page, struct span *span, bool kept)
-{
-	guint count = 0, top = shown(page, span->groups->len);
-	int64_t rest = 0;
-
-	if (!kept)
-		g_ptr_array_sort(span->groups, by_delta);
-	for (; count < span->groups->len; count++) {
-		const struct group *group = g_ptr_array_index(span->groups, count);
-		int64_t bytes = kept ? group->figures.kept_bytes : group->figures.delta_bytes;
-		int64_t error = part_error(page->window, &group->figures,
-					   kept ? group->figures.kept_sampled : group->figures.delta_sampled);
-
-		if (bytes <= 0)
-			break;
-		if (!count)
-			print_heading(page, kept ? "bytes kept" : "delta");
-		if (!kept)
-			g_ptr_array_sort(group->sites, by_delta);
-		if (count < top)
-			print_group(page, spell_estimate(bytes, error).text,
-				    ((struct span_site *)group->sites->pdata[0])->stack, group->sites->len);
-		else
-			rest += bytes;
-	}
-	print_rest(page, rest, count - MIN(top, count));
 }
 
 static void print_unsteady_rounds(const struct page *page)
@@ -295,7 +189,9 @@ void process_text(const struct standing *standing, FILE *out)
 		return;
 	}
 	blank_line(&page);
-	if (standing->growth)
+	if (rounds_are_tests(standing->rounds) && standing->window->tests->len)
+		print_tests(&page);
+	else if (standing->growth)
 		print_steady_growth(&page, standing->growth);
 	else if (rounds_count(standing->rounds))
 		print_unsteady_rounds(&page);

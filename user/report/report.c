@@ -1,13 +1,23 @@
 #include "report/report.h"
 
+#include "analysis/arenas.h"
+#include "analysis/interpreter.h"
+
 struct report *report_open(const char *path, const struct selection *selection, GError **error)
 {
 	g_autoptr(report) report = g_new0(struct report, 1);
 
 	report->capture = capture_read(path, error);
-	if (report->capture)
-		report->windows = windows_select(report->capture, selection, error);
-	return report->windows ? g_steal_pointer(&report) : NULL;
+	if (!report->capture)
+		return NULL;
+	arenas_find(report->capture);
+	if (!selection->interpreter_frames)
+		interpreter_hide_frames(report->capture);
+	report->windows = windows_select(report->capture, selection, error);
+	if (!report->windows)
+		return NULL;
+	arenas_warn(report->capture, report->windows);
+	return g_steal_pointer(&report);
 }
 
 void report_close(struct report *report)

@@ -57,14 +57,22 @@ static void print_table(const GArray *standings, guint rows, FILE *out)
 
 static void print_ranked(GArray *standings, const struct selection *selection, FILE *out)
 {
+	bool has_tests = false;
+
+	array_for_each(struct standing, standing, standings)
+		has_tests |= standing->window->tests->len;
 	standings_rank(standings);
 	print_line(out, "%s processes:", grouped(standings->len));
 	fputc('\n', out);
 	print_table(standings, report_top(selection, TABLE_TOP, standings->len), out);
-	for (guint i = 0; i < report_top(selection, TEXT_TOP, standings->len); i++) {
+	for (guint i = 0; i < standings->len; i++) {
 		const struct standing *standing = &g_array_index(standings, struct standing, i);
+		bool is_idle = i && !standing->whole->sites->len && !standing->window->process->handle_changes->len;
+		/* Beside a suite's workers, the rest is pytest's controller and helpers. */
+		bool is_aside = has_tests && selection->top == TOP_DEFAULT && !standing->growth;
 
-		if (i && !standing->whole->sites->len && !standing->window->process->handle_changes->len)
+		if (!standing->window->tests->len &&
+		    (i >= report_top(selection, TEXT_TOP, standings->len) || is_idle || is_aside))
 			continue;
 		fputc('\n', out);
 		process_text(standing, out);

@@ -1,0 +1,137 @@
+/*
+ * The plain order is setup, call, teardown, unset. But a teardown that fails unsets nothing, a test that saves and
+ * restores the environment unsets the variable and sets an older value again, and a test may run pytest itself.
+ */
+#include "analysis/tests.h"
+
+#include <string.h>
+
+enum phase { PHASE_SETUP, PHASE_CALL, PHASE_TEARDOWN, PHASE_UNSET };
+
+struct step {
+	guint marker;
+	enum phase phase;
+	const char *id; /* not ended by a NUL */
+	size_t id_size;
+};
+
+struct steps {
+	const struct step *at;
+	guint count;
+};
+
+static GArray *read_steps(const struct process *process)
+{
+	static const char *const endings[PHASE_UNSET] = { " (setup)", " (call)", " (teardown)" };
+	const char *source = g_intern_static_string(TESTS_SOURCE);
+	GArray *steps = array_new(sizeof(struct step), NULL);
+
+	array_for_each(struct marker, marker, process->markers) {
+		struct step step = { marker->number, .id = marker->label };
+
+		if (marker->source != source)
+			continue;
+		while (step.phase < PHASE_UNSET && !g_str_has_suffix(marker->label, endings[step.phase]))
+			step.phase++;
+		if (step.phase < PHASE_UNSET)
+			step.id_size = MIN(strlen(step.id) - strlen(endings[step.phase]), LONGEST_TEST_ID);
+		g_array_append_val(steps, step);
+	}
+	return steps;
+}
+
+static bool is_of(const struct step *step, const struct step *other)
+{
+	return step->phase != PHASE_UNSET && step->id_size == other->id_size &&
+	       !memcmp(step->id, other->id, step->id_size);
+}
+
+/* A setup that was only restored is not followed by a later phase. That of the last test may have no successor. */
+static bool begins_test(const struct steps *steps, guint index)
+{
+	const struct step *setup = &steps->at[index];
+
+	if (setup->phase != PHASE_SETUP)
+		return false;
+	for (guint i = index + 1; i < steps->count; i++)
+		if (steps->at[i].phase != PHASE_UNSET &&
+		    !(is_of(&steps->at[i], setup) && steps->at[i].phase == PHASE_SETUP))
+			return is_of(&steps->at[i], setup);
+	return index + 1 == steps->count;
+}
+
+/* These return the count if there is none. */
+static guint next_beginning(const struct steps *steps, guint from)
+{
+	while (from < steps->count && !begins_test(steps, from))
+		from++;
+	return from;
+}
+
+static guint teardown_of(const struct steps *steps, guint first)
+{
+	guint i = first;
+
+	while (i < steps->count && !(steps->at[i].phase == PHASE_TEARDOWN && is_of(&steps->at[i], &steps->at[first])))
+		i++;
+	return i;
+}
+
+/* Tracing may have begun in the middle of a test. */
+static guint first_step(const struct steps *steps)
+{
+	guint beginning = next_beginning(steps, 0);
+
+	for (guint i = 0; i < beginning; i++)
+		if (steps->at[i].phase != PHASE_UNSET && teardown_of(steps, i) < steps->count)
+			return i;
+	return beginning;
+}
+
+static void test_clear(void *test)
+{
+	g_free(((struct test *)test)->id);
+}
+
+GArray *tests_find(const struct process *process, guint from, guint to)
+{
+	g_autoptr(GArray) all = read_steps(process);
+	struct steps steps = { (struct step *)all->data, all->len };
+	GArray *tests = array_new(sizeof(struct test), test_clear);
+
+	for (guint first = first_step(&steps), next, position = 1; first < steps.count; first = next, position++) {
+		const struct step *step = &steps.at[first];
+		guint teardown = teardown_of(&steps, first);
+		bool was_torn_down = teardown < steps.count;
+
+		next = next_beginning(&steps, (was_torn_down ? teardown : first) + 1);
+
+		bool was_unset = was_torn_down && steps.at[next - 1].phase == PHASE_UNSET;
+		guint end = was_unset	       ? steps.at[next - 1].marker :
+			    next < steps.count ? steps.at[next].marker :
+						 process->markers->len - 1;
+		struct test test = {
+			.from = MAX(step->marker, from),
+			.to = MIN(end, to),
+			.position = position,
+			.is_first = !first && step->phase == PHASE_SETUP,
+			.is_partial = step->phase != PHASE_SETUP || !was_torn_down || step->marker < from || end > to ||
+				      (!was_unset && next == steps.count && process->outlived_tracing),
+		};
+
+		if (test.from < test.to || (test.from == test.to && step->marker == end)) {
+			test.id = g_strndup(step->id, step->id_size);
+			g_array_append_val(tests, test);
+		}
+	}
+	return tests;
+}
+
+bool test_threads_left(const struct process *process, const struct test *test, int64_t *count)
+{
+	int64_t before = process_marker(process, test->from)->threads,
+		after = process_marker(process, test->to)->threads;
+
+	*count = before < 0 || after < 0 ? 0 : after - before;
+	return before >= 0 && after >= 0;
+}
