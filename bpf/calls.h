@@ -43,6 +43,21 @@ static __always_inline __u32 calling_module(const struct thread *t)
 }
 
 /*
+ * CPython maps and unmaps a chunk of its own stack each time a call crosses a boundary. Under sampling, walks for
+ * those would cost more than all others, so they count under their caller alone.
+ */
+static __always_inline bool is_python_stack_chunk(struct thread *t)
+{
+	const struct control *state = array_at(&control, 0);
+
+	if (t->hit.probe.action != ACTION_MMAP || argument(t, 2) != PY_STACK_CHUNK || !(argument(t, 4) & MAP_PRIVATE) ||
+	    !state || !state->filter)
+		return false;
+	walk_stack(t, ONLY_CALLER, 0);
+	return t->walk.depth && python_build_of(t->trace.frames[0]);
+}
+
+/*
  * Walks the stack, and tells whether the pending call is making this one. The stack pointer alone cannot: a
  * signal handler is also deeper, and so is later code once a longjmp has lost the return.
  */
@@ -56,11 +71,17 @@ static __always_inline bool call_is_nested(struct thread *t)
 		outer = innermost_call(t);
 	}
 
-	enum walk_end end = walk_stack(t, t->pending ? outer->site.slot : 0, outer->site.return_address);
+	if (!t->pending && is_python_stack_chunk(t))
+		return false;
+
+	__u8 action = t->hit.probe.action;
+	bool needs_stack = action != ACTION_MUNMAP && action != ACTION_SETENV && action != ACTION_INTERNAL;
+	__u64 watched = t->pending ? outer->site.slot : needs_stack ? 0 : ONLY_CALLER;
+	enum walk_end end = walk_stack(t, watched, outer->site.return_address);
 
 	/* Out of memory, operator new calls the program's handler, and throws. Their blocks are too small to be its
 	 * own. */
-	if (end == WALK_WATCHED && outer->traits & CALL_THROWS && t->hit.probe.action == ACTION_ALLOCATE &&
+	if (end == WALK_WATCHED && outer->traits & CALL_THROWS && action == ACTION_ALLOCATE &&
 	    t->hit.slot != outer->site.slot && requested_size(t) < outer->size) {
 		walk_stack(t, 0, 0);
 		return false;

@@ -6,7 +6,9 @@
 #include "modules.h"
 
 /* Offsets in the loader's public structures, from <link.h>. */
-enum { R_DEBUG_MAP = 8, LINK_MAP_DYNAMIC = 16, LINK_MAP_NEXT = 24 };
+enum { R_DEBUG_MAP = 8, R_DEBUG_STATE = 24, LINK_MAP_DYNAMIC = 16, LINK_MAP_NEXT = 24 };
+
+enum { RT_CONSISTENT, RT_ADD };
 
 /* From a thread id, as the tracer sees it, to the signal that was raised to hold that thread. */
 struct {
@@ -82,16 +84,23 @@ __noinline int libraries_changed(struct thread *t)
 
 	if (!image)
 		return 0;
+
+	__u64 r_debug = t->hit.pc + t->hit.probe.r_debug;
+	__u32 earlier_state = image->loader_state;
+
+	if (t->hit.probe.flags & PROBE_LIST_POINTER)
+		r_debug = user_word(r_debug);
+	image->loader_state = t->hit.probe.r_debug ? user_word(r_debug + R_DEBUG_STATE) : RT_CONSISTENT;
+	/* dlopen is only beginning. The loader calls again before any new code runs, and one hold is enough. */
+	if (image->held && image->loader_calls >= 2 && earlier_state == RT_CONSISTENT && image->loader_state == RT_ADD)
+		return 0;
 	__sync_fetch_and_add(&image->loads, 1);
 	/* The program's first libraries go in before the loader, which is in the list already. */
 	if (++image->loader_calls <= 2)
 		image->libraries = 0;
 
 	struct list_walk list = { t, image->held && hold_thread() };
-	__u64 r_debug = t->hit.pc + t->hit.probe.r_debug;
 
-	if (t->hit.probe.flags & PROBE_LIST_POINTER)
-		r_debug = user_word(r_debug);
 	t->walk.libraries = 0;
 	t->walk.link_map = t->hit.probe.r_debug ? user_word(r_debug + R_DEBUG_MAP) : 0;
 	if (!t->walk.link_map && !list.held)

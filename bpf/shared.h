@@ -141,7 +141,7 @@ struct image {
 	__u32 lender; /* after vfork, the image whose memory it runs in, and which counts its calls */
 	__u32 fate;
 	__u32 unfiltered; /* the allocator behind the filter is probed itself, so the filter's sites are ignored */
-	__u32 loader_calls;
+	__u32 loader_calls, loader_state;
 	__u32 libraries;  /* how many of the loader's list have been reported */
 	__u32 unreported; /* one could not be, and user space has not looked since */
 	__u32 jit;	  /* sets its generated code apart from that of other images; 0 until a walk meets any */

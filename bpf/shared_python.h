@@ -22,6 +22,7 @@ enum {
 	PY_STATE_COMPACT = 1 << 5,
 	PY_STATE_ASCII = 1 << 6,
 	PY_OWNER_ENTRY = 3, /* and up */
+	PY_STACK_CHUNK = 16384,
 };
 
 /* Which Python frames one call of the interpreter's loop is running. */

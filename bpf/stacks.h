@@ -87,7 +87,8 @@ __noinline __u64 name_stack(struct thread *t)
 	if (w->end != WALK_COMPLETE && depth <= MAX_FRAMES) {
 		t->trace.frames[depth] = FRAME_CUT;
 		w->depth++;
-		count(t->image, COUNT_STACK_CUT);
+		if (w->end != WALK_GOING) /* or no more was wanted */
+			count(t->image, COUNT_STACK_CUT);
 	}
 	w->stack = 0;
 	bpf_loop((w->depth + FOLD_RUN - 1) / FOLD_RUN, fold_frames, &ref, 0);

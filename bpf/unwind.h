@@ -5,7 +5,8 @@
 #include "rules.h"
 
 #define MAX_GUESSED_FRAME (1 << 20)
-#define PLAIN_RUN 16 /* the verifier checks each turn of the fast loop apart */
+#define ONLY_CALLER 1 /* as the watched slot: the walk takes one frame */
+#define PLAIN_RUN 16  /* the verifier checks each turn of the fast loop apart */
 
 /* Where the caller's register is saved, or 0 if the rule does not say. */
 static __always_inline __u64 saved_at(const struct walk *w, enum cfi_column column, __u64 cfa)
@@ -41,10 +42,9 @@ __noinline __u64 find_cfa(struct thread *t)
 }
 
 /* Moves the registers to the caller's frame. */
-static __always_inline void apply_rule(struct thread *t)
+static __always_inline void apply_rule(struct thread *t, __u64 cfa)
 {
 	struct walk *w = &t->walk;
-	__u64 cfa = find_cfa(t);
 
 	w->slot = saved_at(w, CFI_COLUMN_RA, cfa);
 	if (!cfa || !w->slot) {
@@ -155,12 +155,16 @@ static long walk_frame(__u32 index, struct thread_ref *ref)
 	t->trace.frames[depth] = w->frame;
 	if (depth || !w->skipped_module || w->frame >> FRAME_ADDRESS_BITS != w->skipped_module)
 		w->depth = depth + 1;
-	if (w->rule.flags & CFI_PYTHON)
-		python_take_run(t, lookup_address(w), find_cfa(t));
-	if (w->rule.base[CFI_COLUMN_RA] == CFI_UNDEFINED)
+	if (w->rule.base[CFI_COLUMN_RA] == CFI_UNDEFINED) {
 		w->end = WALK_COMPLETE;
-	else
-		apply_rule(t);
+		return 1;
+	}
+
+	__u64 cfa = find_cfa(t);
+
+	if (w->rule.flags & CFI_PYTHON)
+		python_take_run(t, lookup_address(w), cfa);
+	apply_rule(t, cfa);
 	return w->end != WALK_GOING;
 }
 
@@ -189,7 +193,9 @@ __noinline int walk_stack(struct thread *t, __u64 watch_slot, __u64 watch_addres
 	w->bx = t->hit.bx;
 	w->pc = stack_word(t, w->slot);
 	w->first = (struct call_site){ w->slot, w->pc };
-	bpf_loop(MAX_FRAMES, walk_frame, &ref, 0);
+	bpf_loop(watch_slot == ONLY_CALLER ? 1 : MAX_FRAMES, walk_frame, &ref, 0);
+	if (watch_slot == ONLY_CALLER)
+		return w->end;
 	if (w->end == WALK_GOING)
 		w->end = WALK_CUT;
 	if (w->end == WALK_CUT || (w->end == WALK_COMPLETE && w->python == PYTHON_UNDER_WAY))

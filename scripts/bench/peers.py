@@ -52,9 +52,11 @@ WORKLOADS = {
     ),
     "predict_loop": Workload([PYTHON, str(ROOT / "scripts" / "bench" / "predict_loop.py")], 4, 1, TENSORFLOW / "lib"),
 }
-WAYS = ["bare", "floor", "exact", "memleak", "no-heap", "sample", "heaptrack", "memray", "memray --native"]
+WAYS = ["bare", "floor", "exact", "native", "memleak", "no-heap", "sample", "heaptrack", "memray", "memray --native"]
 LIBC = Path("/lib/x86_64-linux-gnu/libc.so.6")
-TRAPPING = {"floor", "exact", "memleak"}
+TRAPPING = {"floor", "exact", "native", "memleak"}
+ATTACHED = {"exact": [], "native": ["--no-python-frames"], "no-heap": ["--no-heap"]}
+FOR_PYTHON = {"native", "memray", "memray --native"}
 CLOSE, CLOSE_TURNS = {"bare", "no-heap", "sample"}, 8  # their differences are small, so they take more turns
 
 
@@ -112,9 +114,8 @@ def attach(stack: contextlib.ExitStack, way: str, pid: int, output: Path) -> sub
         tracer = start(stack, command, {"PYTHONUNBUFFERED": "1"} | kernel_headers(output.parents[1]))
     elif way == "floor":
         tracer = start(stack, [str(BUILD / "bench" / "floor"), str(pid)], {})
-    elif way in ("exact", "no-heap"):
-        options = ["--no-heap"] if way == "no-heap" else []
-        tracer = start(stack, [HEAPDELTA, "attach", *options, "-o", str(output), str(pid)], {})
+    elif way in ATTACHED:
+        tracer = start(stack, [HEAPDELTA, "attach", *ATTACHED[way], "-o", str(output), str(pid)], {})
     else:
         return None
     line_with(tracer, "Top 1 stacks" if way == "memleak" else READY)
@@ -143,9 +144,9 @@ def take_turns(copies: dict[str, Copy], turns: int) -> None:
         copy.memory = sum(map(memory_bytes, copy.helpers))
     for way, copy in copies.items():
         copy.workload.communicate()
-        if copy.tracer and way in ("exact", "no-heap"):
+        if copy.tracer and way in ATTACHED:
             copy.tracer.communicate()
-        if way in ("exact", "no-heap", "sample"):
+        if way in ATTACHED or way == "sample":
             whole_report(copy.folder / "output")
 
 
@@ -182,6 +183,10 @@ def print_targets(name: str, copies: dict[str, Copy]) -> None:
         above = statistics.median(ours - theirs for ours, theirs in zip(exact.costs, floor.costs, strict=True))
         print(f"  {process['frames_walked'] / process['stacks_walked']:.0f} frames a walk, {process['stacks_cut']} cut")
         judge("ns above the floor for each frame, the ledger included", above * 1e9 / frames, 25, ".1f")
+        if "native" in copies:
+            turns = zip(exact.costs, copies["native"].costs, floor.costs, strict=True)
+            added = [(ours - native) / (native - lowest) for ours, native, lowest in turns]
+            judge("what Python frames add to the cost above the floor", statistics.median(added), 0.5)
 
 
 def main() -> None:
@@ -196,7 +201,7 @@ def main() -> None:
         for name in options.workload or WORKLOADS:
             workload = WORKLOADS[name]
             ways = [
-                way for way in ["bare", *(options.way or WAYS[1:])] if "memray" not in way or name == "predict_loop"
+                way for way in ["bare", *(options.way or WAYS[1:])] if way not in FOR_PYTHON or name == "predict_loop"
             ]
             with contextlib.ExitStack() as stack:
                 copies = {way: make_copy(stack, way, workload, Path(work)) for way in ways}

@@ -144,7 +144,7 @@ static int largest_first(const void *a, const void *b)
 static void add_site(struct growing_group *group, const struct stack *stack, const GArray *steps, guint first_round,
 		     GArray *totals)
 {
-	int64_t bytes = 0;
+	int64_t bytes = 0, lately = 0; /* the early rounds may be warm-up, which is not typical */
 
 	array_for_each(struct step, step, steps) {
 		if (step->round < first_round)
@@ -152,9 +152,10 @@ static void add_site(struct growing_group *group, const struct stack *stack, con
 		g_array_index(group->deltas, int64_t, step->round - first_round) += step->bytes;
 		g_array_index(totals, int64_t, step->round - first_round) += step->bytes;
 		bytes += step->bytes;
+		lately += step->round - first_round >= totals->len / 2 ? step->bytes : 0;
 	}
 	group->stacks += bytes > 0;
-	g_array_append_val(group->weights, ((struct weighed_stack){ stack, bytes }));
+	g_array_append_val(group->weights, ((struct weighed_stack){ stack, lately }));
 }
 
 static int by_address(const void *a, const void *b)

@@ -40,6 +40,8 @@ bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv
 		  "[FILE:]SYMBOL" },
 		{ "no-heap", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_heap,
 		  "Trace handles and markers alone, at next to no cost" },
+		{ "no-python-frames", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_python,
+		  "Walk native frames alone" },
 		{ "no-return-probes", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_return_probes,
 		  "See returns at ret instructions: slower, and safe in any program" },
 		{ NULL },

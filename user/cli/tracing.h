@@ -11,7 +11,8 @@ typedef struct tracing {
 	char *output;
 	struct tracer_options options;
 	int64_t duration_ns, period_ns, sample_bytes;
-	gboolean sudo, python_objects; /* and this process is not root */
+	gboolean python_objects;
+	gboolean sudo; /* and this process is not root */
 	GStrv operands;
 	bool quiet; /* about being ready */
 

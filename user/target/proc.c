@@ -184,7 +184,8 @@ GArray *proc_code_mappings(int pid)
 		mapping.end = g_ascii_strtoull(line + 1, &line, 16);
 		if (line[3] != 'x' || !strchr(line, '/'))
 			continue;
-		mapping.file_offset = g_ascii_strtoull(line + strlen(" rwxp"), NULL, 16);
+		mapping.file_offset = g_ascii_strtoull(line + strlen(" rwxp"), &line, 16);
+		mapping.inode = g_ascii_strtoull(strchr(line + 1, ' '), NULL, 10);
 		g_snprintf(mapping.link, sizeof(mapping.link), "/proc/%d/map_files/%lx-%lx", pid, mapping.start,
 			   mapping.end);
 		g_array_append_val(mappings, mapping);

@@ -53,7 +53,7 @@ int proc_open_inside(int pid, const char *path, int flags);
 int open_inside(int root, const char *path, int flags);
 
 struct proc_mapping {
-	uint64_t start, end, file_offset;
+	uint64_t start, end, file_offset, inode;
 	char link[64]; /* opens the file even if it was deleted, or is in a container */
 };
 

@@ -26,6 +26,7 @@ struct libraries *libraries_create(struct tracer *tracer, struct probe_set *prob
 		.tracer = tracer,
 		.probes = probes,
 		.image = image,
+		.code = array_new(sizeof(struct mapped_code), NULL),
 		.mapped = g_ptr_array_new(),
 		.known = g_hash_table_new(NULL, NULL),
 	};
@@ -34,6 +35,7 @@ struct libraries *libraries_create(struct tracer *tracer, struct probe_set *prob
 
 void libraries_destroy(struct libraries *libraries)
 {
+	g_array_unref(libraries->code);
 	g_ptr_array_unref(libraries->mapped);
 	g_hash_table_unref(libraries->known);
 	g_free(libraries);
@@ -72,7 +74,7 @@ static void learn(struct libraries *libraries, const struct plan *plan, int64_t 
 	if (!g_hash_table_add(libraries->known, plan->module))
 		return;
 	warn_if_late(libraries, plan, loaded_ns);
-	if (plan->module->python)
+	if (plan->module->python && libraries->tracer->programs->reads_python)
 		learn_python(libraries, plan);
 	/* The cause is told once, to the image for which the file was armed. */
 	if (probe_set_lacks(libraries->probes, plan))
@@ -168,6 +170,26 @@ bool libraries_add(struct libraries *libraries, struct module *module, int64_t l
 	return record(libraries, failure, error);
 }
 
+static int by_start(const void *a, const void *b)
+{
+	return compare(((const struct mapped_code *)a)->mapping.start, ((const struct mapped_code *)b)->mapping.start);
+}
+
+/* Opening each of a large program's files at each dlopen would cost more than all the sampling. */
+static struct module *module_behind(const struct libraries *libraries, const struct proc_mapping *mapping)
+{
+	const struct mapped_code key = { *mapping };
+	guint index;
+
+	if (g_array_binary_search(libraries->code, &key, by_start, &index)) {
+		const struct mapped_code *seen = &g_array_index(libraries->code, struct mapped_code, index);
+
+		if (seen->mapping.end == mapping->end && seen->mapping.inode == mapping->inode)
+			return seen->module;
+	}
+	return modules_open(libraries->tracer->modules, mapping->link);
+}
+
 static GArray *find_code(struct libraries *libraries, int thread, GError **failure)
 {
 	uint64_t loads = __atomic_load_n(&libraries->image->loads, __ATOMIC_ACQUIRE);
@@ -176,7 +198,7 @@ static GArray *find_code(struct libraries *libraries, int thread, GError **failu
 	GArray *code = array_new(sizeof(struct mapped_code), NULL);
 
 	array_for_each(struct proc_mapping, mapping, mappings) {
-		struct module *module = modules_open(libraries->tracer->modules, mapping->link);
+		struct module *module = module_behind(libraries, mapping);
 
 		if (!module && errno != ENOENT && errno != ESRCH && errno != EINVAL && !*failure)
 			set_error(failure,
@@ -230,16 +252,19 @@ static void arm_twins(struct libraries *libraries, const struct plan *plan, cons
 	}
 }
 
-static void set_mapped(struct libraries *libraries, const GArray *all)
+static void set_mapped(struct libraries *libraries, GArray *all)
 {
 	g_autoptr(GPtrArray) before = g_steal_pointer(&libraries->mapped);
+	g_autoptr(GHashTable) now = g_hash_table_new(NULL, NULL);
 
+	g_array_unref(libraries->code);
+	libraries->code = g_array_ref(all);
 	libraries->mapped = g_ptr_array_new();
 	array_for_each(struct mapped_code, code, all)
-		if (!g_ptr_array_find(libraries->mapped, code->module, NULL))
+		if (g_hash_table_add(now, code->module))
 			g_ptr_array_add(libraries->mapped, code->module);
 	for (guint i = 0; i < before->len; i++)
-		if (!g_ptr_array_find(libraries->mapped, g_ptr_array_index(before, i), NULL))
+		if (!g_hash_table_contains(now, g_ptr_array_index(before, i)))
 			module_preserve(g_ptr_array_index(before, i));
 }
 
@@ -250,6 +275,8 @@ bool libraries_look(struct libraries *libraries, int thread, GError **error)
 	GError *failure = NULL;
 
 	libraries->unheld_loads = image->unheld_loads;
+	if (loaded_ns != NEVER_LATE) /* a file may have been unloaded, rewritten and loaded again */
+		g_array_set_size(libraries->code, 0);
 
 	bool unreported = __atomic_exchange_n(&image->unreported, false, __ATOMIC_SEQ_CST);
 	g_autoptr(GArray) code = find_code(libraries, thread, &failure);

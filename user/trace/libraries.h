@@ -9,7 +9,8 @@ struct libraries {
 	struct image *image;
 	int64_t start_ns; /* of the counting, once that has begun */
 
-	GPtrArray *mapped; /* modules, at the last look */
+	GArray *code;	   /* the mappings at the last look */
+	GPtrArray *mapped; /* their modules */
 	GHashTable *known; /* the modules that have been armed for this image */
 	uint32_t unheld_loads;
 	bool is_launcher; /* heapdelta's own child, before its exec */

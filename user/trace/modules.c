@@ -173,7 +173,7 @@ struct module *modules_open(struct modules *modules, const char *path)
 
 	programs_set_module(modules->programs, &identity, &layout);
 	module->id = layout.id;
-	if (module->python && module->python->is_known)
+	if (module->python && module->python->is_known && modules->programs->reads_python)
 		programs_set_python(modules->programs, module->id, &module->python->build);
 	give_id(modules, module, layout.id);
 	return module;

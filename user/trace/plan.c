@@ -245,7 +245,7 @@ static void plan_python(struct plan *plan)
 	/* From 3.13 on that is a wrapper, which the interpreter itself may pass by. */
 	if (finalize)
 		plan_at(plan, "_Py_Finalize", code_flow_skip_wrapper(module->elf, finalize), ACTION_END);
-	if (module->python->is_known && !plan->planner->planning.without_heap)
+	if (module->python->is_known && plan->planner->planning.remembers_code)
 		plan_at(plan, "code_dealloc", module->python->build.code_dealloc, ACTION_CODE_FREED);
 }
 

@@ -33,6 +33,7 @@ struct planning {
 	bool with_return_probes; /* without them, all returns are seen at exits */
 	bool without_heap;
 	const struct module *filter; /* or NULL */
+	bool remembers_code;	     /* CPython's code objects, whose frees must then be probed */
 };
 
 /* Fills in the probes, and what `control` says of modules. */

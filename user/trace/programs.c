@@ -12,6 +12,7 @@
 #include "trace/links.h"
 
 #define BUFFER_BYTES_PER_CHANGE 32
+#define FEWER_CHANGES 4 /* each harvest reads a whole map, however empty */
 #define BATCH 4096
 #define SHARED_TABLE (4 << 20)
 
@@ -81,7 +82,8 @@ static bool load(struct programs *programs, const struct limits *limits, GError 
 	if (!proc_is_ours() || stat("/proc/self/ns/pid", &namespace))
 		return fail(error, "/proc is missing, or is that of another pid namespace: mount it afresh");
 	skeleton->rodata->pid_namespace = namespace.st_ino;
-	programs->changes_capacity = limits->buffer_bytes / BUFFER_BYTES_PER_CHANGE;
+	programs->changes_capacity =
+		limits->buffer_bytes / BUFFER_BYTES_PER_CHANGE / (limits->few_blocks ? FEWER_CHANGES : 1);
 	size_blocks(programs, limits);
 	bpf_map__set_max_entries(skeleton->maps.changes_0, programs->changes_capacity);
 	bpf_map__set_max_entries(skeleton->maps.changes_1, programs->changes_capacity);

@@ -23,7 +23,7 @@ struct map_fds {
 
 struct programs {
 	struct skeleton *skeleton;
-	bool multi;
+	bool multi, reads_python;
 	int on_site, on_return;
 	/* Shared with the kernel. */
 	struct image *images;

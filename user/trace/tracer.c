@@ -52,6 +52,7 @@ struct tracer *tracer_create(const struct tracer_options *options, GError **erro
 		return NULL;
 	/* A probe on every process would reach Go, and any target may install a filter at any time. */
 	tracer->uses_return_probes = !everywhere && !options->without_return_probes && !seccomp_sees_return_probes();
+	tracer->programs->reads_python = !options->without_python;
 	tracer->modules = modules_create(tracer->programs);
 	tracer->own_executable = modules_open(tracer->modules, "/proc/self/exe");
 	tracer->without_heap = options->without_heap;
@@ -59,7 +60,8 @@ struct tracer *tracer_create(const struct tracer_options *options, GError **erro
 		return NULL;
 	tracer->planner = planner_create(
 		tracer->programs->probes, tracer->programs->control,
-		(struct planning){ options->marks, tracer->uses_return_probes, options->without_heap, tracer->filter });
+		(struct planning){ options->marks, tracer->uses_return_probes, options->without_heap, tracer->filter,
+				   .remembers_code = !options->without_heap && !options->without_python });
 	if (!check_named_files(tracer, error) || (options->library && !open_library(tracer, options->library, error)))
 		return NULL;
 	if (everywhere)

@@ -17,7 +17,7 @@ struct tracer_options {
 	GArray *marks;
 	char *library; /* the only file to probe, or NULL */
 	char *filter;  /* the file that the command preloads, or NULL */
-	gboolean without_return_probes, without_heap;
+	gboolean without_return_probes, without_heap, without_python;
 };
 
 struct tracer {
