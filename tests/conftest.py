@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, ROOT, Tracer
+from harness import FIXTURES, ROOT, Tracer, require_root
 
 
 def pytest_configure():
@@ -39,9 +39,16 @@ def build(tmp_path_factory):
 def tracer(request, tmp_path):
     if request.node.get_closest_marker("guest") and not os.environ.get("HEAPDELTA_GUEST"):
         pytest.fail("this probes every process on the machine: run scripts/test-kernels")
-    if os.geteuid() != 0:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("tracing needs root: run scripts/test")
+    require_root()
     with Tracer(tmp_path) as tracer:
+        yield tracer
+
+
+@pytest.fixture(scope="module")
+def module_tracer(tmp_path_factory):
+    """For one capture that several tests read."""
+    require_root()
+    with Tracer(tmp_path_factory.mktemp("module")) as tracer:
         yield tracer
 
 

@@ -8,6 +8,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
 HEAPDELTA = Path(os.environ.get("HEAPDELTA", ROOT / "build" / "heapdelta")).resolve()
@@ -27,8 +29,13 @@ def heapdelta(*arguments, prefix=(), **options):
     )
 
 
+def require_root():
+    if os.geteuid() != 0:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("tracing needs root: run scripts/test")
+
+
 def line_of(source, tag):
-    """The number of a fixture's line that ends in /* LINE: tag */."""
+    """The number of a fixture's line that ends in /* LINE: tag */, or in Python `# LINE: tag .`"""
     lines = (FIXTURES / source).read_text().splitlines()
     (number,) = (number for number, line in enumerate(lines, 1) if f"LINE: {tag} " in line)
     return number

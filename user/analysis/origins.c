@@ -163,13 +163,17 @@ static struct python_verdict judge_python(struct origins *origins, const GPtrArr
 	struct python_verdict verdict = { frames->len };
 	enum python_file caller = PYTHON_NONE; /* the nearest that is not the standard library */
 	const char *program = NULL;
-	bool under_runner = false;
+	bool under_runner = false, under_standard = false;
 
 	for (guint i = frames->len; i-- > 0;) {
 		const struct frame *frame = g_ptr_array_index(frames, i);
 		enum python_file file = traits_of(origins, frame) >> PYTHON_FILE_SHIFT;
 
-		if (file == PYTHON_NONE || file == PYTHON_STANDARD)
+		if (file == PYTHON_NONE)
+			continue;
+		under_standard = file == PYTHON_STANDARD ||
+				 (under_standard && file == PYTHON_TEXT && !strcmp(frame->function, "<module>"));
+		if (under_standard)
 			continue;
 		if (file == PYTHON_TEXT)
 			file = caller ?: PYTHON_OWN;

@@ -88,6 +88,17 @@ static void check_symbols(const struct module *executable, const GPtrArray *mapp
 		checkup_line(GRADE_OK, "symbols", "%u of its %u libraries have lines", with_lines, mapped->len - 1);
 }
 
+static void check_python(const GPtrArray *mapped)
+{
+	for (guint i = 0; i < mapped->len; i++) {
+		const struct cpython *python = ((const struct module *)g_ptr_array_index(mapped, i))->python;
+
+		if (python)
+			checkup_line(python->is_known ? GRADE_OK : GRADE_NOTE, "python", "it runs %s, whose frames %s",
+				     python->name, python->is_known ? "can be read" : "cannot be read: " PYTHON_REMEDY);
+	}
+}
+
 static void check_surroundings(int thread)
 {
 	struct proc_status status = proc_status(thread);
@@ -126,6 +137,7 @@ bool checkup_process(int pid)
 	bool traceable = check_allocators(executable, mapped);
 
 	check_symbols(executable, mapped);
+	check_python(mapped);
 	check_surroundings(thread);
 	return traceable;
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "binary/code_flow.h"
-#include "target/cpython_layouts.h"
 
 #define RELEASE_CANDIDATE 0xc /* from which on a version's layout is fixed */
 

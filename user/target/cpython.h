@@ -2,6 +2,9 @@
 #pragma once
 
 #include "binary/elf_file.h"
+#include "target/cpython_layouts.h"
+
+#define PYTHON_REMEDY "use a usual build of 3." G_STRINGIFY(OLDEST_PYTHON) " to 3." G_STRINGIFY(NEWEST_PYTHON)
 
 struct cpython {
 	char name[48];		   /* for people: "CPython 3.12" */

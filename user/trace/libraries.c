@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <sys/uio.h>
 
-#include "target/cpython_layouts.h"
 #include "target/proc.h"
 #include "trace/images.h"
 #include "trace/sampling.h"
@@ -63,8 +62,8 @@ static void learn_python(struct libraries *libraries, const struct plan *plan)
 {
 	if (!plan->module->python->is_known)
 		warn(libraries, "python-unknown", false,
-		     "%s is %s, so its stacks have no Python frames: use a usual build of 3.%d to 3.%d",
-		     plan->module->path, plan->module->python->name, OLDEST_PYTHON, NEWEST_PYTHON);
+		     "%s is %s, so its stacks have no Python frames: " PYTHON_REMEDY, plan->module->path,
+		     plan->module->python->name);
 	if (plan->sees_code_freed && !probe_set_lacks(libraries->probes, plan))
 		libraries->image->code_salt++;
 }
