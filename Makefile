@@ -73,7 +73,7 @@ unit-tests: $(UNIT_TESTS)
 
 test: all unit-tests
 	set -e; for test in $(UNIT_TESTS); do $$test; done
-	$(AS_ROOT) $(PYTHON) -m pytest -q
+	$(AS_ROOT) $(PYTHON) -m pytest -q -n 2 --dist loadfile
 
 $(BUILD)/savedmodel_loop: tests/tensorflow/savedmodel_loop.c tests/tensorflow/make_savedmodel.py scripts/setup
 	TENSORFLOW=$(TENSORFLOW) scripts/setup tensorflow
@@ -83,7 +83,7 @@ $(BUILD)/savedmodel_loop: tests/tensorflow/savedmodel_loop.c tests/tensorflow/ma
 
 test-tensorflow: all $(BUILD)/savedmodel_loop
 	scripts/setup test
-	$(AS_ROOT) $(PYTHON) -m pytest -q tests/tensorflow
+	$(AS_ROOT) TF_CPP_MIN_LOG_LEVEL=2 $(PYTHON) -m pytest -q -n 2 tests/tensorflow
 
 # It has frame pointers, without which bcc's memleak would walk no stack.
 $(BUILD)/bench/loop: scripts/bench/loop.c
@@ -96,7 +96,7 @@ $(BUILD)/bench/floor: $(BUILD)/scripts/bench/floor.o $(filter-out $(BUILD)/user/
 
 bench: all $(BUILD)/savedmodel_loop $(BUILD)/bench/loop $(BUILD)/bench/floor
 	scripts/setup bench
-	set -e; for part in peers scale processes; do $(AS_ROOT) $(PYTHON) scripts/bench/$$part.py; done
+	set -e; for part in peers suite scale processes; do $(AS_ROOT) $(PYTHON) scripts/bench/$$part.py; done
 
 # The fixtures leak and fault on purpose, so they are spared the checks that would say so.
 tidy/bpf/%: TIDY_FLAGS = -- $(BPF_FLAGS)

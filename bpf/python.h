@@ -29,6 +29,7 @@ __noinline int read_thread_state(struct thread *t, struct python_thread *p)
 
 		p->frame = offset < t->walk.window_size ? window_word(t, offset) : user_word(slot);
 	}
+	p->is_idle |= !p->frame;
 	return p->frame != 0;
 }
 
@@ -76,7 +77,7 @@ __noinline int python_begin(struct thread *t, struct python_thread *p)
 
 	t->walk.python = PYTHON_UNDER_WAY;
 	p->salt = image->code_salt;
-	p->window_size = 0;
+	p->window_size = p->is_idle = 0;
 	if (p->is_remembered && newest == p->interpreter && read_thread_state(t, p))
 		return true;
 	/* Other threads change the lists meanwhile. */
@@ -234,7 +235,7 @@ __noinline int python_take_run(struct thread *t, __u64 address, __u64 cfa)
 		w->python = PYTHON_DONE;
 		return 0;
 	}
-	if (w->python == PYTHON_UNMET && !python_begin(t, p))
+	if (w->python == PYTHON_UNMET && !python_begin(t, p) && !p->is_idle)
 		give_up(t, p);
 
 	struct python_ref ref = { t, p };

@@ -13,7 +13,7 @@ struct python_thread {
 
 	/* Where its thread state was found. */
 	__u64 interpreter, next_interpreter, state;
-	__u64 is_remembered;
+	__u64 is_remembered, is_idle; /* a state was seen that runs nothing, as while greenlets switch */
 
 	/* The run of frames that is being taken, and the native frame that holds it. */
 	__u64 frame, first_frame, first_depth;

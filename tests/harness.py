@@ -13,6 +13,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
 HEAPDELTA = Path(os.environ.get("HEAPDELTA", ROOT / "build" / "heapdelta")).resolve()
+TENSORFLOW = Path(os.environ.get("TENSORFLOW", ROOT / "build" / "tensorflow")).resolve()
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 TIMEOUT = 600
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -115,6 +115,7 @@ def test_file_that_is_no_capture(tmp_path, contents):
         ("UPDATE stacks SET caller = id", "damaged"),
         ("UPDATE changes SET interval = 1000", "damaged"),
         ("UPDATE changes SET family = 'x'", "damaged"),
+        ("UPDATE frames SET kind = 'x'", "damaged"),
         ("DROP TABLE warnings", "damaged"),
     ],
 )
@@ -129,10 +130,14 @@ def test_capture_that_was_cut_short(capture):
     assert_refused(heapdelta("report", capture.path), "copy it again")
 
 
+def released_capture(directory, format_):
+    with sqlite3.connect(directory / "old.db") as database:
+        database.executescript((ROOT / "tests" / "captures" / f"format-{format_}.sql").read_text())
+    return Capture(directory / "old.db")
+
+
 def test_capture_of_format_1_opens_whole(tmp_path):
-    with sqlite3.connect(tmp_path / "old.db") as database:
-        database.executescript((ROOT / "tests" / "captures" / "format-1.sql").read_text())
-    report = Capture(tmp_path / "old.db").report()
+    report = released_capture(tmp_path, 1).report()
     assert report.labels == ["start", "first", "end"]
     assert [(span["delta_bytes"], span["kept_bytes"], span["peak_bytes"]) for span in report.intervals] == [
         (4396, 4296, 5000),
@@ -143,12 +148,18 @@ def test_capture_of_format_1_opens_whole(tmp_path):
 
 
 def test_capture_of_format_2_opens_whole(tmp_path):
-    with sqlite3.connect(tmp_path / "old.db") as database:
-        database.executescript((ROOT / "tests" / "captures" / "format-2.sql").read_text())
-    report = Capture(tmp_path / "old.db").report()
+    report = released_capture(tmp_path, 2).report()
     assert (report.complete, list(report.warnings), report.process_deltas) == (False, ["process-lost"], [200, 100])
     assert report.processes[0]["window"]["groups"][0]["frame"]["function"] == "JS:~leak a.js:1:1"
     assert [process["window"]["error_bytes"] for process in report.processes] == [529, 0]  # 196 * (0.98 + sqrt(2.96))
+
+
+def test_capture_of_format_3_opens_whole(tmp_path):
+    report = released_capture(tmp_path, 3).report()
+    (test,) = report.process["tests"]
+    assert (test["id"], test["kept_bytes"], test["threads_left"]) == ("t.py::test", 1_049_276, 1)
+    assert [frame["function"] for frame in report.site_of(700)["frames"]] == ["fill", "test"]
+    assert "despite --python-objects" in report.warnings["python-arenas"]["message"]
 
 
 def test_readme_shows_what_the_example_prints(tracer, build):

@@ -99,6 +99,11 @@ def test_text_lists_the_worst_tests_and_the_lines_that_they_share(leaks):
     assert "test_decoy" not in text
 
 
+def test_without_the_heap_tests_still_show_what_they_leave(tracer, handles):
+    text = run_suite(tracer, SUITES / "leaks.py", environment=handles, options=["--no-heap"]).stderr
+    assert re.findall("^#.*", text, re.MULTILINE) == ["#9 leaks.py::test_thread_and_handle leaves 1 thread, 1 TF_Graph"]
+
+
 def test_window_cuts_a_test(leaks):
     name = "leaks.py::test_small_leak"
     (test,) = leaks.report("--from", f"{name} (call)", "--to", f"{name} (teardown)", "--family", "heap").process[

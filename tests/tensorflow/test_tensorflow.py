@@ -8,17 +8,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import HEAPDELTA, ROOT, Capture, wait_until
+from harness import HEAPDELTA, TENSORFLOW, Capture, wait_until
 
 HERE = Path(__file__).parent
-TENSORFLOW = Path(os.environ.get("TENSORFLOW", ROOT / "build" / "tensorflow")).resolve()
 LOOP = HEAPDELTA.parent / "savedmodel_loop", HEAPDELTA.parent / "savedmodel"  # from `make test-tensorflow`
 SESSION_BYTES = pytest.approx(705_490, abs=100)
-
-
-@pytest.fixture(autouse=True)
-def quiet(monkeypatch):
-    monkeypatch.setenv("TF_CPP_MIN_LOG_LEVEL", "2")
 
 
 def called_by(function):
@@ -106,10 +100,9 @@ def test_attach_in_mid_round_does_not_accuse_the_clean_loop(tracer):
 
 def test_python_loads_the_library_late(tracer):
     script = "import tensorflow as tf; kept = [tf.compat.v1.Session(graph=tf.Graph()) for _ in range(3)]"
-    report = tracer.run(TENSORFLOW / "bin" / "python", "-c", script).report("--top", 1)
-    python = report.processes[0]  # the import also starts helpers
-    assert {handle["type"]: handle["live"] for handle in python["handles"]}["TF_Session"] == 3
-    assert set(report.warnings) - {"stack-cut"} == {"costly"}
-    assert "--sample 128k" in report.warnings["costly"]["message"]
-    assert tracer.capture.stat().st_size < 50_000_000
-    assert python["stacks_cut"] <= python["stacks_walked"] / 1000
+    report = tracer.run(TENSORFLOW / "bin" / "python", "-c", script, options=["--no-heap"]).report()
+    (sessions,) = (handle for handle in report.processes[0]["handles"] if handle["type"] == "TF_Session")
+    assert (report.complete, sessions["live"]) == (True, 3)
+    assert [frame["file"] for frame in sessions["sites"][0]["frames"] if frame["language"] == "python"][
+        -1
+    ] == "<string>"

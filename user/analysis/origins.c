@@ -29,7 +29,8 @@ struct origins {
 
 /* clang-format off */
 static const char *const allocator_wrappers[] = {
-	"operator new*", "malloc", "calloc", "realloc", "reallocarray", "strdup", "strndup", "__strdup",
+	"operator new*", "malloc", "calloc", "realloc", "reallocarray", "aligned_alloc", "posix_memalign",
+	"strdup", "strndup", "__strdup",
 	"xmalloc", "xcalloc", "xrealloc", "xstrdup", "g_malloc*", "g_realloc*", "g_strdup",
 	"*std::allocator*>::allocate(*", "*new_allocator<*>::allocate(*",
 	"PyMem_*", "_PyMem_*", "PyObject_[MCR]*alloc", "_PyObject_[MCR]*alloc",
@@ -42,7 +43,7 @@ static const char *const allocator_wrappers[] = {
 static const char *const plumbing[] = {
 	"std::*", "void std::*", "__gnu_cxx::*", "absl::*", "void absl::*", "pybind11::*", "*google::protobuf::*",
 	"ffi_*", "_call_function_pointer", "_ctypes_callproc", "PyCFuncPtr_call",
-	"default_[mcr]*alloc", "PyDataMem_*", "_npy_alloc_cache", "*::AllocateRaw(*",
+	"default_[mcr]*alloc", "PyDataMem_*", "_npy_alloc_cache", "*::AllocateRaw(*", "tsl::gtl::*", "llvm::allocate_buffer(*",
 	NULL,
 };
 
@@ -212,13 +213,14 @@ static struct origin find_origin(struct origins *origins, const struct stack *st
 	struct python_verdict python = judge_python(origins, frames);
 	guint past = MIN(innermost(origins, frames, TRAIT_PAST_ALLOCATOR), frames->len - 1);
 	guint own = python.own < frames->len && !origins->own ? python.own : own_native_frame(origins, frames);
-	guint position = own < frames->len ? own : past, telling = innermost(origins, frames, TRAIT_TELLING);
+	guint position = own < frames->len ? own : past;
+	guint allocating = MIN(innermost(origins, frames, TRAIT_TELLING), innermost(origins, frames, TRAIT_PYTHON));
 	struct origin origin = { first_at_place(origins, frames->pdata[position]), position, NULL, python.is_runners };
 
 	if (origin.frame->kind != FRAME_KIND_PYTHON && position > past)
 		origin.call = first_call(origins, frames->pdata[position - 1]);
-	else if (origin.frame->kind == FRAME_KIND_PYTHON && telling < innermost(origins, frames, TRAIT_PYTHON))
-		origin.call = first_call(origins, frames->pdata[telling]);
+	else if (origin.frame->kind == FRAME_KIND_PYTHON && allocating < position)
+		origin.call = first_call(origins, frames->pdata[allocating]);
 	return origin;
 }
 

@@ -9,8 +9,9 @@ struct origin {
 	const struct frame *frame; /* the same pointer for the same function, file and line */
 	guint position;		   /* in this stack */
 	/*
-	 * The native call beneath the user's line, unless that is the allocator. Under a native line it is what that
-	 * line called, and under a Python line the function that allocated. One pointer stands for each name.
+	 * The call beneath the user's line, unless that is the allocator. Under a native line it is what that
+	 * line called, and under a Python line the innermost function that says something. One pointer stands for each
+	 * name.
 	 */
 	const struct frame *call;
 	bool is_runners; /* pytest allocated it, and not on behalf of the user's code */

@@ -183,6 +183,7 @@ void process_text(const struct standing *standing, FILE *out)
 
 	line(&page, "%.*s (pid %d)", LONGEST_COMMAND, command, process->pid);
 	if (standing->window->capture->method.without_heap) {
+		print_tests_leftovers(&page);
 		print_all_handles(&page);
 		if (!process->handle_changes->len)
 			line(&page, "It made no handle.");

@@ -8,7 +8,7 @@
 #define GROUPS_OF_A_TEST 2
 #define MINOR_SHARE 10 /* a further group is shown from one part in this many of its test's bytes */
 
-/* Such as "; leaves 2 threads, 1 TF_Graph"; NULL for nothing. */
+/* Such as "2 threads, 1 TF_Graph"; NULL for nothing. */
 static char *leftovers(const struct window *window, const struct test *test)
 {
 	g_autoptr(GArray) types = handles_measure(window, test->from, test->to);
@@ -16,13 +16,13 @@ static char *leftovers(const struct window *window, const struct test *test)
 	int64_t threads;
 
 	if (test_threads_left(window->process, test, &threads) && threads > 0)
-		g_string_append_printf(text, "; leaves %s thread%s", grouped(threads), plural(threads));
+		g_string_append_printf(text, "%s thread%s", grouped(threads), plural(threads));
 	array_for_each(struct handle_type, type, types) {
 		int64_t live = type->created - type->deleted;
 
 		if (live)
-			g_string_append_printf(text, "%s %s %s%s", text->len ? "," : "; leaves", grouped(live),
-					       type->name, plural(live));
+			g_string_append_printf(text, "%s%s %s%s", text->len ? ", " : "", grouped(live), type->name,
+					       plural(live));
 	}
 	return g_string_free(text, !text->len);
 }
@@ -43,8 +43,8 @@ static void print_test(const struct page *page, const struct test_result *result
 	line(page, "#%u %s%s%s", test->position, test->id,
 	     test->is_first ? " (the first, so it pays for start-up)" : "",
 	     test->is_partial ? " (seen only in part)" : "");
-	line(page, "%*s  kept; delta %s; peak %s%s", figure_width(page), kept_of(page, span), delta_of(page, span),
-	     grouped(span->peak_bytes), left ?: "");
+	line(page, "%*s  kept; delta %s; peak %s%s%s", figure_width(page), kept_of(page, span), delta_of(page, span),
+	     grouped(span->peak_bytes), left ? "; leaves " : "", left ?: "");
 	for (guint i = 0; i < span->groups->len; i++) {
 		const struct group *group = g_ptr_array_index(span->groups, i);
 		bool is_minor = i >= GROUPS_OF_A_TEST ||
@@ -115,4 +115,18 @@ void print_tests(const struct page *page)
 	print_worst(page, suite);
 	if (suite->common->len)
 		print_common(page, suite->common);
+}
+
+void print_tests_leftovers(const struct page *page)
+{
+	guint top = report_top(page->window->selection, TESTS_TOP, page->window->tests->len), leavers = 0;
+
+	array_for_each(struct test, test, page->window->tests) {
+		g_autofree char *left = leftovers(page->window, test);
+
+		if (left && leavers++ < top)
+			line(page, "#%u %s leaves %s", test->position, test->id, left);
+	}
+	if (leavers > top)
+		line(page, "So do %s more tests (--top 0 shows all).", grouped(leavers - top));
 }

@@ -1,6 +1,6 @@
 """Twelve small Keras tests. Run: [WL_LEAK=1] [WL_REPEAT=N] pytest -n 2 keras_suite
 
-With WL_LEAK=1 three tests keep memory on purpose, on the lines tagged PLANTED:
+With WL_LEAK=1 three tests keep memory on purpose:
   test_history_log      20,000 small dicts (pymalloc arenas, mostly not malloc)
   test_embedding_cache  one 8 MiB TensorFlow tensor
   test_mask_buffer      one 16 MiB numpy buffer that is never written (no RSS)
@@ -35,7 +35,7 @@ def keep(value):
 def fit(shape, *body):
     model = keras.Sequential([keras.Input(shape), *body, layers.Flatten(), layers.Dense(1)])
     model.compile("sgd", "mse")
-    history = model.fit(np.ones((8, *shape), "float32"), np.ones(8, "float32"), verbose=0)
+    history = model.fit(np.ones((8, *shape), "float32"), np.ones(8, "float32"), verbose=0)  # LINE: fit .
     assert np.isfinite(history.history["loss"][0])
     return model
 
@@ -54,7 +54,7 @@ def test_lstm():
 
 def test_history_log():
     fit((4,), layers.Dense(8))
-    keep([{"step": i, "loss": i / 7} for i in range(20_000)])  # PLANTED
+    keep([{"step": i, "loss": i / 7} for i in range(20_000)])  # LINE: dicts .
 
 
 def test_dropout():
@@ -67,7 +67,7 @@ def test_batchnorm():
 
 def test_embedding_cache():
     fit((4,), layers.Embedding(10, 4))
-    keep(tf.fill([2048, 1024], 0.5))  # PLANTED
+    keep(tf.fill([2048, 1024], 0.5))  # LINE: tensor .
 
 
 def test_gru():
@@ -81,7 +81,7 @@ def test_save_load(tmp_path):
 
 def test_mask_buffer():
     fit((4,), layers.Dense(8))
-    keep(np.zeros(16 << 20, np.uint8))  # PLANTED
+    keep(np.zeros(16 << 20, np.uint8))  # LINE: mask .
 
 
 def test_large_batch():
