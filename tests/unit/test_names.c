@@ -17,6 +17,8 @@ static void symbols_get_the_programmers_names(void **state)
 	assert_named("memcpy@@GLIBC_2.14", "memcpy", "memcpy");
 	assert_named("_ZN4shop4Cart4fillEm.cold", "shop::Cart::fill(unsigned long)", "shop::Cart::fill");
 	assert_named("_ZNK3BoxIiEclEv", "Box<int>::operator()() const", "Box::operator()");
+	assert_named("_Z4makeIiEPT_v", "int* make<int>()", "make");
+	assert_named("_Znwm", "operator new(unsigned long)", "operator new");
 	assert_named("_ZN12_GLOBAL__N_11fEv", "(anonymous namespace)::f()", "(anonymous namespace)::f");
 	assert_named("_ZN4shop4cart4fill17h0123456789abcdefE", "shop::cart::fill", "shop::cart::fill");
 	assert_named("_RNvNtCs1234_4shop4cart4fill", "shop::cart::fill", "shop::cart::fill");

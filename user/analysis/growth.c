@@ -144,7 +144,8 @@ static int largest_first(const void *a, const void *b)
 static void add_site(struct growing_group *group, const struct stack *stack, const GArray *steps, guint first_round,
 		     GArray *totals)
 {
-	int64_t bytes = 0, lately = 0; /* the early rounds may be warm-up, which is not typical */
+	int64_t bytes = 0;
+	guint growing = 0;
 
 	array_for_each(struct step, step, steps) {
 		if (step->round < first_round)
@@ -152,10 +153,16 @@ static void add_site(struct growing_group *group, const struct stack *stack, con
 		g_array_index(group->deltas, int64_t, step->round - first_round) += step->bytes;
 		g_array_index(totals, int64_t, step->round - first_round) += step->bytes;
 		bytes += step->bytes;
-		lately += step->round - first_round >= totals->len / 2 ? step->bytes : 0;
+		growing += step->bytes > 0;
 	}
 	group->stacks += bytes > 0;
-	g_array_append_val(group->weights, ((struct weighed_stack){ stack, lately }));
+	/* A warm-up, or a table that doubles once, is not typical of a group that has steadier sites. */
+	if (growing * 2 > totals->len && !group->has_steady_site) {
+		group->has_steady_site = true;
+		g_array_set_size(group->weights, 0);
+	}
+	if (growing * 2 > totals->len || !group->has_steady_site)
+		g_array_append_val(group->weights, ((struct weighed_stack){ stack, bytes }));
 }
 
 static int by_address(const void *a, const void *b)

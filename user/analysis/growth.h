@@ -13,6 +13,7 @@
 struct growing_group {
 	int64_t bytes_per_round;
 	guint stacks;
+	bool has_steady_site;
 	const struct stack *typical;
 	uint64_t first_site; /* breaks ties */
 	GArray *weights;     /* struct weighed_stack */

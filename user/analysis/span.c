@@ -11,7 +11,9 @@ static struct figures *figures_for(GHashTable *sites, const struct window *windo
 
 	if (!site) {
 		site = g_new(struct span_site, 1);
-		*site = (struct span_site){ .id = id, .family = change->family, .stack = site_stack(window, id) };
+		*site = (struct span_site){
+			.id = id, .family = change->family, .arenas = change->arenas, .stack = site_stack(window, id)
+		};
 		g_hash_table_insert(sites, GSIZE_TO_POINTER(id), site);
 	}
 	return &site->figures;
@@ -154,10 +156,9 @@ const struct stack *group_typical_stack(const struct window *window, const struc
 
 	for (guint i = 0; i < group->sites->len; i++) {
 		const struct span_site *site = g_ptr_array_index(group->sites, i);
+		int64_t bytes = by_kept ? site->figures.kept_bytes : site->figures.delta_bytes;
 
-		g_array_append_val(weights,
-				   ((struct weighed_stack){ site->stack, by_kept ? site->figures.kept_bytes :
-										   site->figures.delta_bytes }));
+		g_array_append_val(weights, ((struct weighed_stack){ site->stack, site->arenas ? 0 : bytes }));
 	}
 	return origins_typical(window->origins, weights);
 }

@@ -13,6 +13,7 @@ struct span_site {
 	struct figures figures;
 	uint64_t id; /* tells sites apart, across spans too */
 	enum family family;
+	bool arenas;
 	const struct stack *stack;
 };
 
@@ -38,7 +39,7 @@ struct span *span_measure_test(const struct window *window, const struct test *t
 void span_destroy(struct span *span);
 DESTROYED_BY(span, span_destroy)
 
-/* origins_typical(), by the sites' kept bytes or else their delta. */
+/* origins_typical(), by the sites' kept bytes or else their delta. Which call met a new arena is chance. */
 const struct stack *group_typical_stack(const struct window *window, const struct group *group, bool by_kept);
 
 /* The half-width of the 95 % interval of a span's figure, which may also lack blocks that were never sampled. */

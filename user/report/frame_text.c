@@ -38,6 +38,9 @@ static void append_short_name(GString *out, const char *name)
 			depth++;
 		} else if (depth) {
 			depth -= *at == ')' || *at == '>';
+		} else if (*at == ' ' && *name != '<' && !strstr(out->str, "operator") &&
+			   !g_str_has_prefix(at, " const")) {
+			g_string_truncate(out, 0); /* a template's result type */
 		} else {
 			g_string_append_c(out, *at);
 		}

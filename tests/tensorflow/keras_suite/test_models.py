@@ -6,7 +6,7 @@ With WL_LEAK=1 three tests keep memory on purpose:
   test_mask_buffer      one 16 MiB numpy buffer that is never written (no RSS)
 test_large_batch is a decoy: it uses 64 MiB and gives it back.
 
-On Keras 3.15 / TensorFlow 2.19 each fit() also leaks, unplanted: TensorFlow's
+On Keras 3.15 / TensorFlow 2.19 each fit() with dense gradients also leaks: TensorFlow's
 gradient registry gains a CustomGradient entry that pins the traced graph.
 """
 
