@@ -104,7 +104,8 @@ tidy/filter/%: TIDY_FLAGS = -- $(FILTER_FLAGS)
 tidy/user/% tidy/tests/unit/% tidy/scripts/bench/floor.c: TIDY_FLAGS = -- $(USER_FLAGS)
 tidy/examples/% tidy/scripts/bench/loop.c tidy/tests/fixtures/% tidy/tests/tensorflow/%: TIDY_FLAGS = \
 	--checks=-clang-analyzer-*,-bugprone-signal-handler,-bugprone-exception-escape,-bugprone-suspicious-string-compare \
-	-- $(if $(filter %.cc,$*),-std=c++17 -fsized-deallocation) -D_GNU_SOURCE -Iinclude -isystem $(TENSORFLOW)/include
+	-- $(if $(filter %.cc,$*),-std=c++17 -fsized-deallocation) -D_GNU_SOURCE -Iinclude -isystem $(TENSORFLOW)/include \
+	-Iuser -Ibpf -isystem $(TENSORFLOW)/include/python3.12
 
 tidy/%: $(BUILD)/skeleton.h
 	clang-tidy --quiet $* $(TIDY_FLAGS) 2>&1 | { ! grep -v 'warnings* generated'; }

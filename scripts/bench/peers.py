@@ -55,7 +55,7 @@ WORKLOADS = {
 WAYS = ["bare", "floor", "exact", "native", "memleak", "no-heap", "sample", "heaptrack", "memray", "memray --native"]
 LIBC = Path("/lib/x86_64-linux-gnu/libc.so.6")
 TRAPPING = {"floor", "exact", "native", "memleak"}
-ATTACHED = {"exact": [], "native": ["--no-python-frames"], "no-heap": ["--no-heap"]}
+ATTACHED: dict[str, list[str]] = {"exact": [], "native": ["--no-python-frames"], "no-heap": ["--no-heap"]}
 FOR_PYTHON = {"native", "memray", "memray --native"}
 CLOSE, CLOSE_TURNS = {"bare", "no-heap", "sample"}, 8  # their differences are small, so they take more turns
 

@@ -221,7 +221,8 @@ def test_threads_that_come_and_go_each_get_their_own_frames(tracer, script):
 
 def test_groups_pass_over_libraries_launchers_and_generated_methods(tracer, script):
     script(
-        "def fill(size):\n    return bytearray(size - 1)\ndef main():\n    global kept\n    kept = fill(100_003)\n    import mine",
+        "def fill(size):\n    return bytearray(size - 1)\ndef main():\n    kept.append(fill(100_003))\n"
+        "    import mine\nkept = []",
         "venv/lib/python3.11/site-packages/tool.py",
     )
     mine = script(

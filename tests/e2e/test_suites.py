@@ -154,7 +154,7 @@ def test_ids_come_through_whole(tracer):
 
 
 def test_test_that_kills_its_process_is_partial(tracer):
-    text = "import os\ndef test_fine(): pass\ndef test_fatal():\n    kept = bytearray(7_000_000 - 1)\n    os.kill(os.getpid(), 9)"
+    text = "import os\ndef test_fine(): pass\ndef test_fatal(): (bytearray(7_000_000 - 1), os.kill(os.getpid(), 9))"
     capture = run_suite(tracer, write_suite(tracer, text), status=137, options=["--sample", "64k"])
     assert [(large_blocks(test), test["partial"]) for test in capture.report().process["tests"]] == [
         (0, False),
