@@ -24,6 +24,7 @@ int mapping_return(struct thread *t, __u64 result);
 /* handles.bpf.c */
 int handle_made(__u32 image_id, __u32 function, __u64 address, __u64 stack, __u32 began);
 int handle_ended(struct thread *t);
+int thread_changed(__u32 image_id, __u32 kind, __u32 id, __u64 stack);
 
 /* markers.bpf.c */
 int variable_source(struct thread *t);

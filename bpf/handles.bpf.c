@@ -28,3 +28,10 @@ int handle_ended(struct thread *t)
 
 	return send(t->image, EVENT_HANDLE_ENDED, details);
 }
+
+int thread_changed(__u32 image_id, __u32 kind, __u32 id, __u64 stack)
+{
+	const struct image *image = image_by_id(image_id);
+
+	return image && image->counting ? send(image_id, kind, (struct handle_details){ stack, id }) : 0;
+}

@@ -72,6 +72,13 @@ static __always_inline __u64 enter_function(struct thread *t)
 	case ACTION_END_HANDLE:
 		handle_ended(t);
 		break;
+	case ACTION_START_THREAD:
+		walk_stack(t, 0, 0);
+		t->starting_stack = name_stack(t);
+		break;
+	case ACTION_END_THREAD:
+		thread_changed(t->image, EVENT_THREAD_ENDED, bpf_get_current_pid_tgid(), 0);
+		break;
 	case ACTION_MARK:
 		marker_with_label(t, SOURCE_HEADER, argument(t, 1));
 		break;

@@ -182,14 +182,30 @@ __noinline int is_selected(__u32 pid)
 	return bpf_current_task_under_cgroup(&cgroup, 0) && name_matches(&state->names, name);
 }
 
+static __always_inline void start_thread(__u32 child)
+{
+	const struct image *image = image_of(current_pid());
+	__u32 id = bpf_get_current_pid_tgid();
+	struct thread *t = image ? bpf_map_lookup_elem(&threads, &id) : NULL;
+
+	if (image)
+		thread_changed(image->id, EVENT_THREAD_STARTED, child, t ? t->starting_stack : 0);
+	if (t)
+		t->starting_stack = 0;
+}
+
 SEC("raw_tp/sched_process_fork")
 int on_fork(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *parent = (void *)context->args[0], *child = (void *)context->args[1];
 	struct control *state = array_at(&control, 0);
 
-	if (!state || BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid) || !BPF_CORE_READ(child, mm))
+	if (!state || !BPF_CORE_READ(child, mm))
 		return 0;
+	if (BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid)) {
+		start_thread(BPF_CORE_READ(child, pid));
+		return 0;
+	}
 
 	__u32 pid = current_pid();
 	struct image *origin = image_of(pid);
@@ -280,14 +296,20 @@ int on_exit(void *context)
 	forget_thread(thread);
 	if (!image)
 		return 0;
+
+	/* Otherwise it was still running when its program ended. */
+	bool leaves_alone =
+		!(BPF_CORE_READ(group, flags) & SIGNAL_GROUP_EXIT) && !BPF_CORE_READ(group, group_exec_task);
+
+	if (leaves_alone)
+		thread_changed(image->id, EVENT_THREAD_ENDED, thread, 0);
 	if (!BPF_CORE_READ(group, live.counter)) {
 		/* Two threads may both find that none is left. */
 		if (bpf_map_delete_elem(&processes, &pid))
 			return 0;
 		marker_end(image->id, true);
 		end_image(image, FATE_DEAD);
-	} else if (!(BPF_CORE_READ(group, flags) & SIGNAL_GROUP_EXIT) && !BPF_CORE_READ(group, group_exec_task) &&
-		   visible_id(task) == image->anchor) {
+	} else if (leaves_alone && visible_id(task) == image->anchor) {
 		if (image->counting && image->owner)
 			__sync_fetch_and_add(&image->counters[COUNT_LEADER_EXITED], 1);
 		image->anchor = 0;

@@ -35,6 +35,8 @@ enum action {
 	ACTION_MREMAP,
 	ACTION_MAKE_HANDLE,
 	ACTION_END_HANDLE,
+	ACTION_START_THREAD,
+	ACTION_END_THREAD, /* the calling one */
 	ACTION_SETENV,
 	ACTION_UNSETENV,
 	ACTION_MARK,	   /* heapdelta_mark() */
@@ -316,6 +318,9 @@ struct module_layout {
 #define FRAME_JIT (1ull << 63)
 #define JIT_ADDRESS_BITS 47
 #define MAX_JITS (1 << (63 - JIT_ADDRESS_BITS))
+/* Except on the main thread, two frames inside the innermost carry the thread's name, 60 bits each. */
+#define FRAME_THREAD (1ull << 61)
+#define THREAD_NAME_BITS 60
 #define FRAME_CUT 1 /* stands for the callers that a walk did not reach */
 
 static inline __attribute__((always_inline)) __u64 frame_address(__u64 frame)
@@ -351,6 +356,8 @@ enum event_kind {
 	EVENT_MAPPING,	 /* mmap, munmap or mremap has returned */
 	EVENT_HANDLE_MADE,
 	EVENT_HANDLE_ENDED,
+	EVENT_THREAD_STARTED, /* with a handle's details, whose address is the thread's id */
+	EVENT_THREAD_ENDED,
 };
 
 /* The frames, innermost first, that lead from a stack already sent to a new one. */

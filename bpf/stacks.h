@@ -70,10 +70,9 @@ static __always_inline bool ring_has_room(void)
 	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 8 * 7;
 }
 
-/* After walk_stack(). */
-__noinline __u64 name_stack(struct thread *t)
+static __always_inline __u64 name_frames(struct thread *t)
 {
-	struct image *image = t ? image_by_id(t->image) : NULL;
+	struct image *image = image_by_id(t->image);
 
 	if (!image)
 		return 0;
@@ -111,4 +110,33 @@ __noinline __u64 name_stack(struct thread *t)
 	w->stack = t->trace.stack;
 	bpf_loop(w->new_frames, note_sent_frame, &ref, 0);
 	return t->trace.stack;
+}
+
+/* The name lies inside the frames, so that all threads share those. */
+__noinline __u64 add_thread_name(__u32 image_id, __u64 stack)
+{
+	__u64 ids = bpf_get_current_pid_tgid(), name[2];
+
+	if (ids >> 32 == (__u32)ids || bpf_get_current_comm(name, sizeof(name)))
+		return stack;
+
+	__u64 low = FRAME_THREAD | (name[0] & ((1ull << THREAD_NAME_BITS) - 1));
+	__u64 high = FRAME_THREAD | name[0] >> THREAD_NAME_BITS | name[1] << (64 - THREAD_NAME_BITS);
+	__u64 named = stack_push(stack_push(stack, low), high);
+	__u64 event[] = { EVENT_STACK, named, high, low };
+	__u64 *sent = sent_slot(named);
+
+	if (!sent || *sent == named)
+		return named;
+	if (ring_has_room() && !bpf_ringbuf_output(&ring, event, sizeof(event), BPF_RB_NO_WAKEUP))
+		*sent = named;
+	else
+		count(image_id, COUNT_RING_FULL);
+	return named;
+}
+
+/* After walk_stack(). */
+__noinline __u64 name_stack(struct thread *t)
+{
+	return t ? add_thread_name(t->image, name_frames(t)) : 0;
 }

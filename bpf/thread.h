@@ -79,6 +79,7 @@ struct thread {
 	struct call_site departed; /* a call whose return no probe will see */
 	struct block moving;	   /* the sampled block that realloc is working on */
 	__u64 moving_address;
+	__u64 starting_stack; /* of the pthread_create in progress */
 	struct hit hit;
 	struct walk walk;
 	struct stack_event trace;

@@ -1,6 +1,7 @@
 """Builds the fixtures, and runs heapdelta on them."""
 
 import hashlib
+import itertools
 import os
 import subprocess
 from pathlib import Path
@@ -50,6 +51,18 @@ def module_tracer(tmp_path_factory):
     require_root()
     with Tracer(tmp_path_factory.mktemp("module")) as tracer:
         yield tracer
+
+
+@pytest.fixture
+def gate(tracer, build):
+    """gate("rounds", 64, 64) runs a scenario of gate.c, each time into a new capture."""
+    numbers = itertools.count(1)
+
+    def run(*arguments, flags=(), **more):
+        tracer.capture = tracer.directory / f"run-{next(numbers)}.db"
+        return tracer.run(build("gate.c", *flags), *arguments, **more)
+
+    return run
 
 
 @pytest.fixture

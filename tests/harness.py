@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import time
 from pathlib import Path
@@ -93,6 +94,19 @@ class Report:
         return site
 
 
+class Verdict:
+    """What `check` gave. Its status, its JSON and its last line always agree."""
+
+    def __init__(self, data, result):
+        self.data, self.status, self.violations = data, result.returncode, data["violations"]
+        self.found = [(each["rule"], each["test"], each["bytes"] or each["count"]) for each in self.violations]
+        self.doubts = " ".join(doubt["message"] for doubt in data["doubts"])
+        self.notes = " ".join(data["notes"])
+        ending = {0: "no rule is broken", 23: "a rule is broken", 125: "too little was seen to pass"}[self.status]
+        assert result.stderr.splitlines()[-1].startswith(f"heapdelta: {ending}")
+        assert (data["status"], data["passed"], bool(self.found)) == (self.status, self.status == 0, self.status == 23)
+
+
 class Capture:
     """A capture, with what the command that made it printed."""
 
@@ -107,10 +121,20 @@ class Capture:
     def report(self, *options):
         return Report(json.loads(self.text("--format", "json", "--top", "0", *options)))
 
+    def check(self, *options):
+        result = heapdelta("check", self.path, "--format", "json", *options)
+        return Verdict(json.loads(result.stdout), result)
+
     def scenario(self, *options):
         report = self.report("--from", "begin", "--to", "finish", *options)
         assert report.complete, report.warnings
         return report
+
+
+def released_capture(directory, format_):
+    with sqlite3.connect(directory / "old.db") as database:
+        database.executescript((ROOT / "tests" / "captures" / f"format-{format_}.sql").read_text())
+    return Capture(directory / "old.db")
 
 
 class Tracer(contextlib.ExitStack):

@@ -2,7 +2,7 @@ import sqlite3
 import subprocess
 
 import pytest
-from harness import HEAPDELTA, ROOT, Capture, assert_refused, heapdelta, line_of
+from harness import HEAPDELTA, ROOT, assert_refused, heapdelta, line_of, released_capture
 
 
 @pytest.fixture
@@ -128,12 +128,6 @@ def test_capture_that_cannot_be_read_is_refused(capture, sql, words):
 def test_capture_that_was_cut_short(capture):
     capture.path.write_bytes(capture.path.read_bytes()[:10_000])
     assert_refused(heapdelta("report", capture.path), "copy it again")
-
-
-def released_capture(directory, format_):
-    with sqlite3.connect(directory / "old.db") as database:
-        database.executescript((ROOT / "tests" / "captures" / f"format-{format_}.sql").read_text())
-    return Capture(directory / "old.db")
 
 
 def test_capture_of_format_1_opens_whole(tmp_path):

@@ -82,7 +82,7 @@ def test_threads_and_handles_that_are_left(tests):
     left = {
         name: (test["threads_left"], [(h["type"], h["live"]) for h in test["handles"]]) for name, test in tests.items()
     }
-    assert left.pop("test_thread_and_handle") == (1, [("TF_Graph", 1)])
+    assert left.pop("test_thread_and_handle") == (1, [("TF_Graph", 1), ("thread", 1)])
     assert all(each == (0, []) for each in left.values())
 
 
@@ -95,13 +95,13 @@ def test_text_lists_the_worst_tests_and_the_lines_that_they_share(leaks):
     assert "#1 leaks.py::test_start_up (the first, so it pays for start-up)" in text
     assert f"2,000,000  test_large_leak (leaks.py:{line_of('suites/leaks.py', 'large')})" in text
     assert f"300,000  keep_shared (leaks.py:{line_of('suites/leaks.py', 'shared')}), in 3 tests" in text
-    assert "leaves 1 thread, 1 TF_Graph" in text
+    assert "leaves 1 TF_Graph, 1 thread" in text
     assert "test_decoy" not in text
 
 
 def test_without_the_heap_tests_still_show_what_they_leave(tracer, handles):
     text = run_suite(tracer, SUITES / "leaks.py", environment=handles, options=["--no-heap"]).stderr
-    assert re.findall("^#.*", text, re.MULTILINE) == ["#9 leaks.py::test_thread_and_handle leaves 1 thread, 1 TF_Graph"]
+    assert re.findall("^#.*", text, re.MULTILINE) == ["#9 leaks.py::test_thread_and_handle leaves 1 TF_Graph, 1 thread"]
 
 
 def test_window_cuts_a_test(leaks):

@@ -1,12 +1,7 @@
 #include "analysis/growth.h"
 
+#include "analysis/series.h"
 #include "analysis/span.h"
-
-/* A site's or a group's delta in one round. Rounds in which it is zero have none. */
-struct step {
-	guint round;
-	int64_t bytes;
-};
 
 /* The latest rounds in which something grew. */
 struct streak {
@@ -14,44 +9,8 @@ struct streak {
 	int64_t bytes;
 };
 
-static void add_step(GHashTable *series, const void *key, guint round, int64_t bytes)
-{
-	GArray *steps = g_hash_table_lookup(series, key);
-
-	if (!steps) {
-		steps = array_new(sizeof(struct step), NULL);
-		g_hash_table_insert(series, (void *)key, steps);
-	}
-	if (!steps->len || g_array_index(steps, struct step, steps->len - 1).round != round)
-		g_array_append_val(steps, ((struct step){ round, 0 }));
-	g_array_index(steps, struct step, steps->len - 1).bytes += bytes;
-}
-
-static const struct frame *group_of(const struct window *window, const void *site)
-{
-	return origin_of(window->origins, site_stack(window, GPOINTER_TO_SIZE(site)))->frame;
-}
-
-static void collect_series(const struct window *window, const struct rounds *rounds, GHashTable *sites,
-			   GHashTable *groups)
-{
-	for (guint round = 0; round < rounds_count(rounds); round++) {
-		for (guint i = rounds_marker(rounds, round); i < rounds_marker(rounds, round + 1); i++) {
-			for (const GSList *item = window->happened[i]; item; item = item->next) {
-				const struct change *change = item->data;
-				const void *site = GSIZE_TO_POINTER(site_id(change));
-
-				if (rounds_are_tests(rounds) && change_is_runners(window, change))
-					continue;
-				add_step(sites, site, round, change->bytes);
-				add_step(groups, group_of(window, site), round, change->bytes);
-			}
-		}
-	}
-}
-
 /* Goes back from the last round until too many have been missed. Empty unless that makes the growth steady. */
-static struct streak steady_streak(const GArray *steps, guint rounds, guint may_miss)
+static struct streak steady_streak(const GArray *steps, guint rounds, guint may_miss, bool lenient)
 {
 	struct streak streak = { 0 };
 	int64_t bytes = 0;
@@ -68,21 +27,21 @@ static struct streak steady_streak(const GArray *steps, guint rounds, guint may_
 	}
 
 	bool throughout = streak.growing + may_miss >= rounds;
-	bool after_warm_up = streak.growing >= STEADY_ROUNDS && streak.growing * 2 >= rounds;
+	bool after_warm_up = lenient && streak.growing >= STEADY_ROUNDS && streak.growing * 2 >= rounds;
 
 	return streak.bytes > 0 && (throughout || after_warm_up) ? streak : (struct streak){ 0 };
 }
 
 /* Returns the keys of the steady series, and keeps the largest streak. */
-static GHashTable *find_steady(GHashTable *series, guint rounds, guint may_miss, struct streak *largest)
+static GHashTable *find_steady(GHashTable *table, guint rounds, guint may_miss, bool lenient, struct streak *largest)
 {
 	GHashTable *steady = g_hash_table_new(NULL, NULL);
 	GHashTableIter each;
 	void *key, *steps;
 
-	g_hash_table_iter_init(&each, series);
+	g_hash_table_iter_init(&each, table);
 	while (g_hash_table_iter_next(&each, &key, &steps)) {
-		struct streak streak = steady_streak(steps, rounds, may_miss);
+		struct streak streak = steady_streak(steps, rounds, may_miss, lenient);
 
 		if (streak.growing)
 			g_hash_table_add(steady, key);
@@ -93,18 +52,18 @@ static GHashTable *find_steady(GHashTable *series, guint rounds, guint may_miss,
 }
 
 /* Removes the sites that are not steady, and returns the first round of the largest streak. */
-static guint keep_steady(const struct window *window, guint rounds, GHashTable *sites, GHashTable *groups)
+static guint keep_steady(const struct window *window, struct series *series, bool lenient)
 {
 	struct streak largest = { 0 };
-	g_autoptr(GHashTable) steady_groups = find_steady(groups, rounds, 0, &largest);
-	g_autoptr(GHashTable) steady_sites = find_steady(sites, rounds, 1, &largest);
+	g_autoptr(GHashTable) steady_groups = find_steady(series->groups, series->rounds, 0, lenient, &largest);
+	g_autoptr(GHashTable) steady_sites = find_steady(series->sites, series->rounds, 1, lenient, &largest);
 	GHashTableIter each;
 	void *site;
 
-	g_hash_table_iter_init(&each, sites);
+	g_hash_table_iter_init(&each, series->sites);
 	while (g_hash_table_iter_next(&each, &site, NULL))
 		if (!g_hash_table_contains(steady_sites, site) &&
-		    !g_hash_table_contains(steady_groups, group_of(window, site)))
+		    !(lenient && g_hash_table_contains(steady_groups, series_group_of(window, site))))
 			g_hash_table_iter_remove(&each);
 	return largest.first;
 }
@@ -131,6 +90,7 @@ static void group_destroy(void *group)
 {
 	g_array_unref(((struct growing_group *)group)->deltas);
 	g_array_unref(((struct growing_group *)group)->weights);
+	g_array_unref(((struct growing_group *)group)->sites);
 	g_free(group);
 }
 
@@ -138,7 +98,7 @@ static int largest_first(const void *a, const void *b)
 {
 	const struct growing_group *x = *(struct growing_group *const *)a, *y = *(struct growing_group *const *)b;
 
-	return compare(y->bytes_per_round, x->bytes_per_round) ?: compare(x->first_site, y->first_site);
+	return compare(y->bytes_per_round, x->bytes_per_round);
 }
 
 static void add_site(struct growing_group *group, const struct stack *stack, const GArray *steps, guint first_round,
@@ -165,30 +125,26 @@ static void add_site(struct growing_group *group, const struct stack *stack, con
 		g_array_append_val(group->weights, ((struct weighed_stack){ stack, bytes }));
 }
 
-static int by_address(const void *a, const void *b)
-{
-	return compare(a, b);
-}
-
-static void sum_by_group(struct growth *growth, const struct window *window, guint rounds, GHashTable *sites)
+static void sum_by_group(struct growth *growth, const struct window *window, const struct series *series)
 {
 	g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL);
-	g_autoptr(GArray) totals = zeros(rounds - growth->first_round);
-	g_autoptr(GList) in_order = g_list_sort(g_hash_table_get_keys(sites), by_address);
+	g_autoptr(GArray) totals = zeros(series->rounds - growth->first_round);
+	g_autoptr(GList) in_order = series_site_ids(series);
 
 	for (const GList *item = in_order; item; item = item->next) {
 		const void *site = item->data;
-		struct growing_group *group = g_hash_table_lookup(groups, group_of(window, site));
+		struct growing_group *group = g_hash_table_lookup(groups, series_group_of(window, site));
 
 		if (!group) {
 			group = g_new0(struct growing_group, 1);
-			group->first_site = GPOINTER_TO_SIZE(site);
+			group->sites = array_new(sizeof(uint64_t), NULL);
 			group->weights = array_new(sizeof(struct weighed_stack), NULL);
 			group->deltas = zeros(totals->len);
-			g_hash_table_insert(groups, (void *)group_of(window, site), group);
+			g_hash_table_insert(groups, (void *)series_group_of(window, site), group);
 			g_ptr_array_add(growth->groups, group);
 		}
-		add_site(group, site_stack(window, GPOINTER_TO_SIZE(site)), g_hash_table_lookup(sites, site),
+		g_array_append_val(group->sites, ((uint64_t){ GPOINTER_TO_SIZE(site) }));
+		add_site(group, site_stack(window, GPOINTER_TO_SIZE(site)), g_hash_table_lookup(series->sites, site),
 			 growth->first_round, totals);
 	}
 	for (guint i = 0; i < growth->groups->len; i++) {
@@ -201,25 +157,22 @@ static void sum_by_group(struct growth *growth, const struct window *window, gui
 	growth->bytes_per_round = median(totals);
 }
 
-struct growth *growth_find(const struct window *window, const struct rounds *rounds)
+struct growth *growth_find(const struct window *window, const struct rounds *rounds, bool lenient)
 {
-	g_autoptr(GHashTable) sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-	g_autoptr(GHashTable) groups = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-
 	if (rounds_count(rounds) < STEADY_ROUNDS)
 		return NULL;
-	collect_series(window, rounds, sites, groups);
 
-	guint first_round = keep_steady(window, rounds_count(rounds), sites, groups);
+	g_autoptr(series) series = series_collect(window, rounds);
+	guint first_round = keep_steady(window, series, lenient);
 
-	if (!g_hash_table_size(sites))
+	if (!g_hash_table_size(series->sites))
 		return NULL;
 
 	struct growth *growth = g_new0(struct growth, 1);
 
-	growth->first_round = first_round;
+	growth->first_round = lenient ? first_round : 0;
 	growth->groups = g_ptr_array_new_with_free_func(group_destroy);
-	sum_by_group(growth, window, rounds_count(rounds), sites);
+	sum_by_group(growth, window, series);
 	return growth;
 }
 

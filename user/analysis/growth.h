@@ -1,7 +1,7 @@
 /*
- * Finds steady growth. A site grows steadily if its delta is above zero in every round but possibly one: in all
- * the rounds, or after a warm-up in the later half of them. So do the sites of a group that never misses a round,
- * which catches a leak whose stack differs each time.
+ * Finds steady growth. A site grows steadily if its delta is above zero in every round but possibly one. That is all
+ * that a gate goes by. A report is lenient: the later half of the rounds will do, after a warm-up, and so will a group
+ * that never misses a round, which catches a leak whose stack differs each time.
  */
 #pragma once
 
@@ -15,9 +15,9 @@ struct growing_group {
 	guint stacks;
 	bool has_steady_site;
 	const struct stack *typical;
-	uint64_t first_site; /* breaks ties */
-	GArray *weights;     /* struct weighed_stack */
-	GArray *deltas;	     /* int64_t, for each round from the first */
+	GArray *sites;	 /* their ids */
+	GArray *weights; /* struct weighed_stack */
+	GArray *deltas;	 /* int64_t, for each round from the first */
 };
 
 /* Figures for a round are medians, so a table that doubles once does not move them. */
@@ -28,6 +28,6 @@ struct growth {
 };
 
 /* NULL if nothing grows steadily. */
-struct growth *growth_find(const struct window *window, const struct rounds *rounds);
+struct growth *growth_find(const struct window *window, const struct rounds *rounds, bool lenient);
 void growth_destroy(struct growth *growth);
 DESTROYED_BY(growth, growth_destroy)

@@ -114,5 +114,8 @@ void interpreter_hide_frames(struct capture *capture)
 			replace_stack(&hider, &change->stack);
 		array_for_each(struct handle_change, change, process->handle_changes)
 			replace_stack(&hider, &change->stack);
+		array_for_each(struct marker, marker, process->markers)
+			if (marker->peak_stack)
+				replace_stack(&hider, &marker->peak_stack);
 	}
 }

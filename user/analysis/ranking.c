@@ -18,7 +18,7 @@ GArray *standings_measure(const GPtrArray *windows)
 		struct standing standing = { window, rounds_find(window) };
 
 		/* A small leak is sampled in only some rounds. */
-		standing.growth = window->process->is_sampled ? NULL : growth_find(window, standing.rounds);
+		standing.growth = window->process->is_sampled ? NULL : growth_find(window, standing.rounds, true);
 		standing.whole = span_measure(window, window->from, window->to);
 		g_array_append_val(standings, standing);
 	}
@@ -36,7 +36,7 @@ static bool looks_like_the_subject(const struct standing *standing)
 	const struct window *window = standing->window;
 
 	return !window->capture->method.whole_system && (rounds_count(standing->rounds) >= STEADY_ROUNDS ||
-							 window->tests->len || window->process->handle_changes->len);
+							 window->tests->len || process_has_handles(window->process));
 }
 
 static int by_rank(const void *first, const void *second)

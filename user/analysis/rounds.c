@@ -58,7 +58,13 @@ struct rounds *rounds_find(const struct window *window)
 		    !g_ptr_array_find(rounds->sources, source, NULL))
 			g_ptr_array_add(rounds->sources, (void *)source);
 	}
-	rounds->source = window->selection->rounds ?: only_best(window, rounds->sources);
+
+	guint viable = 0;
+
+	for (guint i = 0; i < rounds->sources->len; i++)
+		viable += rank(window, g_ptr_array_index(rounds->sources, i)) > 0;
+	rounds->source = window->rounds_source ?: only_best(window, rounds->sources);
+	rounds->is_guess = viable > 1 && !window->rounds_source && !rounds_are_tests(rounds);
 	rounds->markers = markers_of(window, rounds->source);
 	return rounds;
 }
@@ -68,4 +74,13 @@ void rounds_destroy(struct rounds *rounds)
 	g_ptr_array_unref(rounds->sources);
 	g_array_unref(rounds->markers);
 	g_free(rounds);
+}
+
+char *rounds_sources_text(const struct rounds *rounds)
+{
+	GString *names = g_string_new(NULL);
+
+	for (guint i = 0; i < rounds->sources->len; i++)
+		g_string_append_printf(names, "%s%s", i ? ", " : "", (char *)g_ptr_array_index(rounds->sources, i));
+	return g_string_free(names, false);
 }

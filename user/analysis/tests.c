@@ -126,12 +126,3 @@ GArray *tests_find(const struct process *process, guint from, guint to)
 	}
 	return tests;
 }
-
-bool test_threads_left(const struct process *process, const struct test *test, int64_t *count)
-{
-	int64_t before = process_marker(process, test->from)->threads,
-		after = process_marker(process, test->to)->threads;
-
-	*count = before < 0 || after < 0 ? 0 : after - before;
-	return before >= 0 && after >= 0;
-}

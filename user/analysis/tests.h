@@ -15,6 +15,3 @@ struct test {
 
 /* An array of struct test, of those that overlap the span and cut to it, in their order. */
 GArray *tests_find(const struct process *process, guint from, guint to);
-
-/* How many more threads run at its end than at its beginning. False if that is not known. */
-bool test_threads_left(const struct process *process, const struct test *test, int64_t *count);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/origins.h"
+#include "analysis/rounds.h"
 
 static bool find_label(const struct process *process, const char *label, guint64 use, guint *number)
 {
@@ -48,25 +48,94 @@ static void window_destroy(void *data)
 	g_free(window->live_bytes);
 	origins_destroy(window->origins);
 	g_array_unref(window->tests);
+	g_array_unref(window->handle_changes);
+	g_free(window->suppressed);
 	g_free(window);
+}
+
+struct sieve {
+	struct window *window;
+	struct suppressor *suppressor;
+	const char **tests; /* the id of each interval's test, or NULL */
+};
+
+/* The tally of the line that suppresses it, or NULL. */
+static struct suppressed *suppression_of(const struct sieve *sieve, struct suspect suspect, uint64_t stack,
+					 uint64_t whole_stack)
+{
+	const struct window *window = sieve->window;
+
+	if (!window->selection->suppressions->len)
+		return NULL;
+	suspect.stack = capture_stack(window->capture, stack);
+	suspect.whole_stack = capture_stack(window->capture, whole_stack);
+
+	guint line = suppressor_match(sieve->suppressor, &suspect);
+
+	return line < window->selection->suppressions->len ? &window->suppressed[line] : NULL;
+}
+
+static void take_change(const struct sieve *sieve, struct change *change)
+{
+	struct window *window = sieve->window;
+
+	window->live_bytes[change->interval + 1] += change->bytes;
+	if (change->interval < window->from)
+		return;
+
+	struct suspect suspect = { .thread = change->thread, .test = sieve->tests[change->birth] };
+	struct suppressed *tally = suppression_of(sieve, suspect, change->stack, change->whole_stack);
+
+	if (tally) {
+		tally->is_used = true;
+		tally->kept_bytes += change->birth >= window->from ? change->bytes : 0;
+		return;
+	}
+	window->happened[change->interval] = g_slist_prepend(window->happened[change->interval], change);
+	window->born[change->birth] = g_slist_prepend(window->born[change->birth], change);
+}
+
+static void take_handle_change(const struct sieve *sieve, const struct handle_change *change)
+{
+	struct suspect suspect = { .thread = change->thread,
+				   .test = sieve->tests[change->birth],
+				   .maker = change->maker };
+	struct suppressed *tally = suppression_of(sieve, suspect, change->stack, change->whole_stack);
+
+	if (!tally) {
+		g_array_append_vals(sieve->window->handle_changes, change, 1);
+		return;
+	}
+	tally->is_used = true;
+	tally->handles += change->birth >= sieve->window->from ? change->made - change->ended : 0;
 }
 
 static struct window *window_create(struct window bounds)
 {
 	struct window *window = g_memdup2(&bounds, sizeof(bounds));
+	const struct selection *selection = window->selection;
 
 	window->live_bytes = g_new0(int64_t, window->to + 1);
 	window->happened = g_new0(GSList *, window->to);
 	window->born = g_new0(GSList *, window->to);
-	window->origins = origins_create(window->process, window->selection->own);
+	window->handle_changes = array_new(sizeof(struct handle_change), NULL);
+	window->suppressed = g_new0(struct suppressed, selection->suppressions->len);
+	window->origins = origins_create(window->process, selection->own);
 	window->tests = tests_find(window->process, window->from, window->to);
-	array_for_each(struct change, change, window->process->changes) {
-		if (change->interval >= window->to || !(window->selection->families & 1u << change->family))
-			continue;
-		window->live_bytes[change->interval + 1] += change->bytes;
-		window->happened[change->interval] = g_slist_prepend(window->happened[change->interval], change);
-		window->born[change->birth] = g_slist_prepend(window->born[change->birth], change);
-	}
+
+	g_autoptr(suppressor) suppressor = suppressor_create(selection->suppressions, window->origins);
+	g_autofree const char **tests = g_new0(const char *, window->to);
+	struct sieve sieve = { window, suppressor, tests };
+
+	array_for_each(struct test, test, window->tests)
+		for (guint interval = test->from; interval < test->to; interval++)
+			tests[interval] = test->id;
+	array_for_each(struct change, change, window->process->changes)
+		if (change->interval < window->to && selection->families & 1u << change->family)
+			take_change(&sieve, change);
+	array_for_each(struct handle_change, change, window->process->handle_changes)
+		if (change->interval >= window->from && change->interval < window->to)
+			take_handle_change(&sieve, change);
 	for (guint i = 0; i < window->to; i++)
 		window->live_bytes[i + 1] += window->live_bytes[i];
 	return window;
@@ -88,19 +157,61 @@ static bool find_bounds(struct window *bounds, GError **error)
 	       fail(error, "the marker '%s' comes after '%s': swap --from and --to", selection->from, selection->to);
 }
 
+enum warmup { WARMUP_OVER, WARMUP_UNFINISHED, WARMUP_UNCLEAR };
+
+static enum warmup skip_warmup(struct window *bounds, GError **error)
+{
+	int64_t wanted = bounds->selection->warmup;
+
+	if (!wanted)
+		return WARMUP_OVER;
+
+	g_autoptr(GArray) tests = bounds->tests = tests_find(bounds->process, bounds->from, bounds->to);
+	g_autoptr(rounds) rounds = rounds_find(bounds);
+	g_autofree char *sources = rounds_sources_text(rounds);
+
+	bounds->tests = NULL;
+	if (rounds->is_guess) {
+		set_error(error,
+			  "pid %d has markers from %s: choose those that make the rounds of --warmup with --rounds",
+			  bounds->process->pid, sources);
+		return WARMUP_UNCLEAR;
+	}
+	if (rounds_count(rounds) < wanted) {
+		set_error(
+			error,
+			"too few rounds: no process has the %d that --warmup leaves out; run more tests or rounds, or lower it",
+			(int)wanted);
+		return WARMUP_UNFINISHED;
+	}
+	bounds->from = rounds_marker(rounds, wanted);
+	bounds->rounds_source = rounds->source;
+	return WARMUP_OVER;
+}
+
 GPtrArray *windows_select(const struct capture *capture, const struct selection *selection, GError **error)
 {
 	g_autoptr(GPtrArray) windows = g_ptr_array_new_with_free_func(window_destroy);
 	g_autoptr(GError) reason = NULL;
 
 	for (guint i = 0; i < capture->processes->len; i++) {
-		struct window bounds = { capture, g_ptr_array_index(capture->processes, i), selection };
+		struct window bounds = { capture, g_ptr_array_index(capture->processes, i), selection,
+					 .rounds_source = selection->rounds };
 
 		if (selection->pid && selection->pid != bounds.process->pid)
 			continue;
 		g_clear_error(&reason);
-		if (find_bounds(&bounds, &reason))
+		if (!find_bounds(&bounds, &reason))
+			continue;
+
+		enum warmup warmup = skip_warmup(&bounds, &reason);
+
+		if (warmup == WARMUP_OVER)
 			g_ptr_array_add(windows, window_create(bounds));
+		if (warmup == WARMUP_UNCLEAR) {
+			g_ptr_array_set_size(windows, 0);
+			break;
+		}
 	}
 	if (windows->len || (!capture->processes->len && !selection->pid && !selection->from && !selection->to))
 		return g_steal_pointer(&windows);

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 enum status {
+	STATUS_BROKEN = 23, /* a rule; it is LeakSanitizer's number */
 	STATUS_FAILED = 125,
 	STATUS_CANNOT_RUN = 126,
 	STATUS_NOT_FOUND = 127,

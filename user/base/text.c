@@ -9,6 +9,30 @@ static bool steers_terminal(gunichar c)
 	return g_unichar_iscntrl(c) || reorders;
 }
 
+char *printable(const char *text)
+{
+	GString *line = g_string_new(NULL);
+
+	for (const char *at = text; *at;) {
+		gunichar c = g_utf8_get_char_validated(at, -1);
+
+		if ((gint32)c < 0 || steers_terminal(c) || c == 0xfffe || c == 0xffff) { /* XML forbids those two */
+			g_string_append_printf(line, "\\x%02x", (guchar)*at++);
+		} else {
+			g_string_append_unichar(line, c);
+			at = g_utf8_next_char(at);
+		}
+	}
+	return g_string_free(line, false);
+}
+
+char *printable_markup(const char *text)
+{
+	g_autofree char *plain = printable(text);
+
+	return g_markup_escape_text(plain, -1);
+}
+
 void print_line(FILE *out, const char *format, ...)
 {
 	va_list arguments;
@@ -17,18 +41,7 @@ void print_line(FILE *out, const char *format, ...)
 	g_autofree char *text = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
 
-	g_autoptr(GString) line = g_string_new(NULL);
+	g_autofree char *line = printable(text);
 
-	for (const char *at = text; *at;) {
-		gunichar c = g_utf8_get_char_validated(at, -1);
-
-		if ((gint32)c < 0 || steers_terminal(c)) {
-			g_string_append_printf(line, "\\x%02x", (guchar)*at++);
-		} else {
-			g_string_append_unichar(line, c);
-			at = g_utf8_next_char(at);
-		}
-	}
-	g_string_append_c(line, '\n');
-	fputs(line->str, out);
+	fprintf(out, "%s\n", line);
 }

@@ -4,7 +4,13 @@
 #include <glib.h>
 #include <stdio.h>
 
-/* Writes one line, with control characters and bytes that are not UTF-8 spelt as escapes. */
+/* Spells control characters, and bytes that are not UTF-8, as escapes. */
+char *printable(const char *text);
+
+/* The same, made safe for XML and HTML. */
+char *printable_markup(const char *text);
+
+/* Writes one printable line. */
 void print_line(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 #define say(...) print_line(stderr, "heapdelta: " __VA_ARGS__)

@@ -55,6 +55,14 @@ bool parse_size(const char *text, int64_t *bytes, GError **error)
 	       fail(error, "'%s' is not a size: write it like 4096, 64k, 1.5MiB or 10MB", text);
 }
 
+bool parse_count(const char *text, int64_t *count, GError **error)
+{
+	g_autofree char *digits = g_strstrip(g_strdup(text));
+
+	return g_ascii_string_to_signed(digits, 10, 0, G_MAXINT, count, NULL) ||
+	       fail(error, "'%s' is not a count: write a whole number, such as 0 or 3", text);
+}
+
 bool parse_time(const char *text, int64_t *ns, GError **error)
 {
 	return parse_quantity(text, time_units, ns) ||

@@ -11,6 +11,9 @@
 /* 4096, 64k, 1.5 MiB, 10MB. A bare k, M or G is binary. */
 bool parse_size(const char *text, int64_t *bytes, GError **error);
 
+/* A whole number, from 0. */
+bool parse_count(const char *text, int64_t *count, GError **error);
+
 /* 500ms, 2m, 1.5 h. A bare number is seconds. */
 bool parse_time(const char *text, int64_t *ns, GError **error);
 

@@ -60,8 +60,6 @@ int command_attach(char **argv)
 	    (tracing.sudo && !sudo_become(argv, &error)))
 		return error_report(error);
 	tracing.options.scope = alone ? SCOPE_PROCESS : SCOPE_TREE;
-	if (!attach_to(&tracing, pids, &error))
-		return error_report(error);
-	tracing_say_done(&tracing);
-	return 0;
+	attach_to(&tracing, pids, &error);
+	return tracing_conclude(&tracing, error);
 }

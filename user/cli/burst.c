@@ -67,6 +67,7 @@ static G_NORETURN void be_burst(const struct burst *burst, struct tracing *traci
 
 		if (report)
 			finding_from_report(burst->finding, report);
+		burst->finding->verdict = tracing->verdict;
 	}
 	end_child(tracing, error);
 }

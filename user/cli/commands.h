@@ -7,4 +7,6 @@ int command_system(char **argv);
 int command_watch(char **argv);
 int command_mark(char **argv);
 int command_report(char **argv);
+int command_check(char **argv);
+int command_history(char **argv);
 int command_doctor(char **argv);

@@ -15,6 +15,8 @@ static const struct {
 	{ "watch", command_watch, "watch [OPTION...]", "Trace a process for a moment once it keeps growing" },
 	{ "mark", command_mark, "mark LABEL [--pid PID]", "Place a marker from a shell" },
 	{ "report", command_report, "report [OPTION...] CAPTURE", "Report on a capture, as text or JSON" },
+	{ "check", command_check, "check CAPTURE RULE...", "Judge a capture by rules" },
+	{ "history", command_history, "history CAPTURE...", "Tell what leaks again and again across runs" },
 	{ "doctor", command_doctor, "doctor [--pid PID]", "Tell what this kernel and these rights allow" },
 };
 
@@ -44,6 +46,7 @@ int main(int argc, char **argv)
 		print_usage(stdout);
 		return 0;
 	}
-	say("there is no command '%s': use run, attach, system, watch, mark, report or doctor", argv[1]);
+	say("there is no command '%s': use run, attach, system, watch, mark, report, check, history or doctor",
+	    argv[1]);
 	return STATUS_FAILED;
 }

@@ -2,6 +2,8 @@
 
 #include <locale.h>
 
+#include "base/units.h"
+#include "cli/output.h"
 #include "target/proc.h"
 
 void view_options_clear(struct view_options *options)
@@ -10,7 +12,10 @@ void view_options_clear(struct view_options *options)
 	g_free(options->selection.to);
 	g_strfreev(options->selection.own);
 	g_free(options->selection.rounds);
+	g_clear_pointer(&options->selection.suppressions, g_array_unref);
 	g_free(options->families);
+	g_free(options->warmup);
+	g_strfreev(options->suppression_files);
 	*options = (struct view_options){ 0 };
 }
 
@@ -27,30 +32,70 @@ void view_options_add(struct view_options *options, GOptionContext *context)
 		  "Group by lines in these files or modules, not your Python's or the executable's", "GLOB" },
 		{ "rounds", 0, 0, G_OPTION_ARG_FILENAME, &selection->rounds,
 		  "Take rounds from the markers of tests, env, header, shell, timer or a symbol", "SOURCE" },
+		{ "warmup", 0, 0, G_OPTION_ARG_FILENAME, &options->warmup,
+		  "Begin each process's window after this many rounds", "N" },
+		{ "suppress", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->suppression_files,
+		  "Leave out the stacks that this file names, as for LeakSanitizer", "FILE" },
 		{ "interpreter-frames", 0, 0, G_OPTION_ARG_NONE, &selection->interpreter_frames,
 		  "Show CPython's own C frames too" },
 		{ NULL },
 	};
 
 	selection->top = TOP_DEFAULT;
+	selection->suppressions = suppressions_new();
 	g_option_context_add_main_entries(context, entries, NULL);
 }
 
-bool view_options_finish(struct view_options *options, GError **error)
+void view_options_add_window(struct view_options *options, GOptionContext *context)
 {
-	g_auto(GStrv) names = g_strsplit(options->families ?: "", ",", -1);
+	struct selection *selection = &options->selection;
+	const GOptionEntry entries[] = {
+		{ "from", 0, 0, G_OPTION_ARG_FILENAME, &selection->from, "Begin the window at LABEL, LABEL#N or #N",
+		  "MARKER" },
+		{ "to", 0, 0, G_OPTION_ARG_FILENAME, &selection->to, "End the window there", "MARKER" },
+		{ "pid", 0, 0, G_OPTION_ARG_INT, &selection->pid, "Take this process alone", "PID" },
+		{ NULL },
+	};
 
+	g_option_context_add_main_entries(context, entries, NULL);
+}
+
+bool parse_families(const char *text, unsigned *families, GError **error)
+{
+	g_auto(GStrv) names = g_strsplit(text, ",", -1);
+
+	*families = *names ? 0 : ALL_FAMILIES;
 	for (char **name = names; *name; name++) {
 		enum family family = family_by_name(g_strstrip(*name));
 
 		if (family == FAMILIES)
 			return fail(error, "there is no family '%s': use heap, mmap or heap,mmap", *name);
-		options->selection.families |= 1u << family;
+		*families |= 1u << family;
 	}
-	if (!options->selection.families)
-		options->selection.families = ALL_FAMILIES;
+	return true;
+}
+
+bool view_options_finish(struct view_options *options, GError **error)
+{
+	if (!parse_families(options->families ?: "", &options->selection.families, error))
+		return false;
+	if (options->warmup && !parse_count(options->warmup, &options->selection.warmup, error)) {
+		g_prefix_error(error, "--warmup ");
+		return false;
+	}
+	for (char **path = options->suppression_files; path && *path; path++)
+		if (!suppressions_read(options->selection.suppressions, *path, error))
+			return false;
 	return options->selection.top >= 0 || options->selection.top == TOP_DEFAULT ||
 	       fail(error, "--top cannot be negative: give a count, or 0 for all");
+}
+
+bool view_options_spared(const struct view_options *options, const char *path, GError **error)
+{
+	for (char **input = options->suppression_files; input && *input; input++)
+		if (!output_spares(path, *input, error))
+			return false;
+	return true;
 }
 
 GPtrArray *quantities_add(const struct quantity *table, GOptionContext *context)

@@ -5,17 +5,27 @@
 
 typedef struct view_options {
 	struct selection selection;
-	char *families;
+	char *families, *warmup;
+	GStrv suppression_files;
 } view_options;
 
 void view_options_clear(struct view_options *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(view_options, view_options_clear)
 
-/* Adds --family, --top, --own and --rounds, which every command that prints a report takes. */
+/* Adds the options that every command that prints a report takes. */
 void view_options_add(struct view_options *options, GOptionContext *context);
+
+/* Adds --from, --to and --pid. */
+void view_options_add_window(struct view_options *options, GOptionContext *context);
+
+/* "heap,mmap", as a bit for each. */
+bool parse_families(const char *text, unsigned *families, GError **error);
 
 /* After parsing: checks the values, and completes the selection. */
 bool view_options_finish(struct view_options *options, GError **error);
+
+/* output_spares(), for the files of suppressions. */
+bool view_options_spared(const struct view_options *options, const char *path, GError **error);
 
 /* An option whose value is a size or a time. A table of them ends with a row that has no name. */
 struct quantity {

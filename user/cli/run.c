@@ -24,11 +24,12 @@ static int conclude(struct run *run)
 	if (error || !command_was_run(&run->command, tracing->operands[0], &caller, &error))
 		return error_report(error);
 	/* A program may end before any allocator is loaded. */
-	if ((run->execed || run->without_ptrace) && (tracing->begun || tracing_begin(tracing, &error)) &&
-	    tracing_finish(tracing, &error))
-		tracing_say_done(tracing);
+	bool was_traced = run->execed || run->without_ptrace;
 
-	int own_status = error ? error_report(error) : 0;
+	if (was_traced && (tracing->begun || tracing_begin(tracing, &error)))
+		tracing_finish(tracing, &error);
+
+	int own_status = was_traced ? tracing_conclude(tracing, error) : 0;
 
 	if (WIFSIGNALED(wait_status))
 		say("the command was killed by signal %d (%s), so the status is %d", WTERMSIG(wait_status),

@@ -44,8 +44,7 @@ int command_system(char **argv)
 	g_autoptr(GError) error = NULL;
 	g_autoptr(selector) selector = narrowing_parse(&tracing, context, argv, &error);
 
-	if (!selector || !trace_system(&tracing, selector, &error))
-		return error_report(error);
-	tracing_say_done(&tracing);
-	return 0;
+	if (selector)
+		trace_system(&tracing, selector, &error);
+	return tracing_conclude(&tracing, error);
 }

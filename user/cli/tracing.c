@@ -7,7 +7,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "report/report.h"
+#include "cli/output.h"
+#include "report/judgement.h"
 
 #define LONGEST_NAME 64
 #define CHECK_PERIOD_NS (250 * NS_PER_MS)
@@ -49,9 +50,10 @@ bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv
 
 	g_option_context_add_main_entries(context, entries, NULL);
 	view_options_add(&tracing->view, context);
+	gate_add_options(&tracing->gate, context);
 
 	tracing->operands = options_parse(context, argv, error);
-	if (!tracing->operands || !view_options_finish(&tracing->view, error) ||
+	if (!tracing->operands || !gate_finish_options(&tracing->gate, &tracing->view, error) ||
 	    !quantities_read(quantities, texts, tracing, error))
 		return false;
 	tracing->sudo &= geteuid() != 0;
@@ -70,6 +72,8 @@ void tracing_clear(struct tracing *tracing)
 	g_clear_pointer(&tracing->output, g_free);
 	g_clear_pointer(&tracing->options.library, g_free);
 	g_clear_pointer(&tracing->options.filter, g_free);
+	g_clear_pointer(&tracing->conclusion, g_free);
+	gate_clear(&tracing->gate);
 	view_options_clear(&tracing->view);
 }
 
@@ -93,6 +97,26 @@ char *tracing_plain_name(const char *name)
 	return g_strcanon(g_strndup(name, LONGEST_NAME), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-.", '_');
 }
 
+static struct method method_of(const struct tracing *tracing)
+{
+	return (struct method){ tracing->options.scope == SCOPE_SYSTEM, tracing->options.without_heap,
+				tracing->sample_bytes, tracing->python_objects, tracing->options.library };
+}
+
+static bool check_rules(const struct tracing *tracing, GError **error)
+{
+	struct method method = method_of(tracing);
+
+	for (int rule = 0; rule < RULES; rule++) {
+		g_autofree char *obstacle =
+			rules_obstacle(tracing->gate.rules, rule, &method, tracing->view.selection.families);
+
+		if (obstacle)
+			return fail(error, "%s", obstacle);
+	}
+	return output_spares(tracing->output, tracing->gate.baseline_path, error);
+}
+
 bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError **error)
 {
 	struct caller caller = caller_find();
@@ -101,6 +125,8 @@ bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError 
 
 	if (plain)
 		tracing->output = g_strdup_printf("heapdelta-%s-%d.db", plain, pid);
+	if (!check_rules(tracing, error))
+		return false;
 	/* Rights first: their lack is often why the capture cannot be written either. */
 	tracing->options.limits.few_blocks = tracing->sample_bytes || tracing->options.without_heap;
 	tracing->tracer = tracer_create(&tracing->options, error);
@@ -115,8 +141,7 @@ bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError 
 
 bool tracing_begin(struct tracing *tracing, GError **error)
 {
-	struct method method = { tracing->options.scope == SCOPE_SYSTEM, tracing->options.without_heap,
-				 tracing->sample_bytes, tracing->python_objects };
+	struct method method = method_of(tracing);
 	int64_t now = now_ns();
 
 	tracing->deadline_ns = tracing->duration_ns ? now + tracing->duration_ns : 0;
@@ -187,13 +212,36 @@ void tracing_stop(struct tracing *tracing)
 	g_clear_pointer(&tracing->mark_server, mark_server_destroy);
 	tracees_stop(tracing->tracees);
 	if (!marks_check_found(tracing->options.marks, false, &missing))
-		collector_warn_of_all(tracing->tracer->collector, "no-such-symbol", missing->message);
+		collector_warn_of_all(tracing->tracer->collector, "no-such-symbol", true, missing->message);
+}
+
+static void warn_of_silent_marks(struct tracing *tracing)
+{
+	array_for_each(struct mark, mark, tracing->options.marks) {
+		g_autofree char *message = g_strdup_printf(
+			"%s never placed a marker: name a function that the program calls, and that is not inlined",
+			mark->symbol);
+
+		if (mark->found && !mark->fired)
+			collector_warn_of_all(tracing->tracer->collector, "marker-unfired", false, message);
+	}
+}
+
+static void judge(struct tracing *tracing, const struct report *report)
+{
+	g_autoptr(verdict) verdict = gate_judge(&tracing->gate, report);
+
+	fputc('\n', stderr);
+	judgement_text(&(struct judgement){ report, verdict, .follows_report = true }, stderr);
+	tracing->verdict = verdict_status(verdict);
+	tracing->conclusion = judgement_sentence(verdict);
 }
 
 bool tracing_finish(struct tracing *tracing, GError **error)
 {
 	tracing_stop(tracing);
 	collector_flush(tracing->tracer->collector);
+	warn_of_silent_marks(tracing);
 
 	bool written = recorder_finish(tracing->tracer->recorder, error);
 	g_autoptr(report) report = report_open(tracing->output, &tracing->view.selection, written ? error : NULL);
@@ -202,10 +250,21 @@ bool tracing_finish(struct tracing *tracing, GError **error)
 		fputc('\n', stderr);
 		report_text(report, stderr);
 	}
+	if (report && rules_have_any(tracing->gate.rules))
+		judge(tracing, report);
 	return written && report && marks_check_found(tracing->options.marks, false, error);
 }
 
-void tracing_say_done(const struct tracing *tracing)
+int tracing_conclude(const struct tracing *tracing, const GError *error)
 {
-	say("done; the capture is %s", tracing->output);
+	int status = error ? error_report(error) : tracing->verdict;
+
+	if (error && tracing->verdict != STATUS_BROKEN)
+		return status;
+	if (tracing->verdict)
+		say("%s; the capture is %s", tracing->conclusion, tracing->output);
+	else
+		say("done%s%s; the capture is %s", tracing->conclusion ? ", and " : "", tracing->conclusion ?: "",
+		    tracing->output);
+	return tracing->verdict;
 }

@@ -1,13 +1,14 @@
 /* What the tracing commands share: their options, their timers, and the report at the end. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/gate.h"
 #include "target/sudo.h"
 #include "trace/mark_server.h"
 
 typedef struct tracing {
 	/* From the options. */
 	struct view_options view;
+	struct gate gate;
 	char *output;
 	struct tracer_options options;
 	int64_t duration_ns, period_ns, sample_bytes;
@@ -21,6 +22,8 @@ typedef struct tracing {
 	struct tracees *tracees;
 	struct mark_server *mark_server;
 	bool begun;
+	int verdict;	  /* its status */
+	char *conclusion; /* and its sentence */
 	int64_t deadline_ns, next_marker_ns, next_check_ns;
 } tracing;
 
@@ -53,4 +56,5 @@ void tracing_stop(struct tracing *tracing);
 /* Stops, finishes the capture and prints its report. */
 bool tracing_finish(struct tracing *tracing, GError **error);
 
-void tracing_say_done(const struct tracing *tracing);
+/* Prints the last line, and returns the exit status. A broken rule comes before the error, which may be NULL. */
+int tracing_conclude(const struct tracing *tracing, const GError *error);

@@ -26,6 +26,7 @@ typedef struct watch {
 	struct burst burst;
 	struct metrics metrics;
 	bool metrics_failing;
+	guint broken_bursts, doubtful_bursts;
 } watch;
 
 static const struct quantity quantities[] = {
@@ -111,12 +112,15 @@ static void consider_burst(struct watch *watch)
 static void finish_burst(struct watch *watch)
 {
 	struct finding finding;
+	bool succeeded = burst_finish(&watch->burst, &finding);
 
-	if (burst_finish(&watch->burst, &finding))
+	watch->doubtful_bursts += !succeeded || finding.verdict == STATUS_FAILED;
+	if (succeeded)
 		metrics_add_finding(&watch->metrics, &finding);
 	else
 		watch->metrics.failed_bursts++;
 	watch->metrics.bursts++;
+	watch->broken_bursts += finding.verdict == STATUS_BROKEN;
 	burst_prune(watch->folder, watch->kept_captures);
 }
 
@@ -158,6 +162,22 @@ static void keep_watch(struct watch *watch, int signals, int64_t deadline_ns)
 	}
 }
 
+static int conclude(const struct watch *watch)
+{
+	guint bursts = watch->metrics.bursts;
+
+	if (watch->broken_bursts) {
+		say("%u of %u bursts broke a rule", watch->broken_bursts, bursts);
+		return STATUS_BROKEN;
+	}
+	if (watch->doubtful_bursts && rules_have_any(watch->tracing.gate.rules)) {
+		say("%u of %u bursts saw too little to pass the rules", watch->doubtful_bursts, bursts);
+		return STATUS_FAILED;
+	}
+	say("done after %u burst%s", bursts, plural(bursts));
+	return 0;
+}
+
 int command_watch(char **argv)
 {
 	g_auto(watch) watch = { .burst.process = -1 };
@@ -182,6 +202,5 @@ int command_watch(char **argv)
 		return STATUS_FAILED;
 	say("ready");
 	keep_watch(&watch, signals, duration_ns ? now_ns() + duration_ns : G_MAXINT64);
-	say("done after %u burst%s", watch.metrics.bursts, plural(watch.metrics.bursts));
-	return 0;
+	return conclude(&watch);
 }

@@ -69,3 +69,11 @@ void process_destroy(struct process *process)
 	g_array_unref(process->warnings);
 	g_free(process);
 }
+
+bool process_has_handles(const struct process *process)
+{
+	array_for_each(struct handle_change, change, process->handle_changes)
+		if (!g_str_equal(change->type, THREAD_TYPE))
+			return true;
+	return false;
+}

@@ -20,6 +20,7 @@ struct method {
 	bool whole_system, without_heap;
 	int64_t sample_bytes; /* 0 is exact */
 	bool python_objects;
+	bool one_library; /* no other file was probed */
 };
 
 /* Of the markers that pytest places. Their label is the value that it sets, or NO_TEST as it unsets that. */
@@ -34,6 +35,7 @@ struct marker {
 	int64_t rss_bytes;  /* -1 if unknown, like the threads */
 	int64_t threads;
 	int64_t peaks[ALL_FAMILIES + 1]; /* most bytes live in the interval that ends here, by choice of families */
+	uint64_t peak_stack;		 /* whose allocation reached that of all families, or 0 */
 };
 
 /* How the blocks that one site made in the interval `birth` changed during `interval`. */
@@ -42,9 +44,13 @@ struct change {
 	uint64_t stack;
 	enum family family;
 	int64_t bytes, blocks;
-	bool sampled; /* the figures are estimates */
-	bool arenas;  /* the blocks are CPython's arenas for small objects; this is worked out, and not stored */
+	bool sampled;	      /* the figures are estimates */
+	const char *thread;   /* that made them: its name, interned, or NULL for the main one */
+	uint64_t whole_stack; /* where `stack` hides frames */
+	bool arenas; /* the blocks are CPython's arenas for small objects; this is worked out, and not stored */
 };
+
+#define THREAD_TYPE "thread"
 
 /* The same for the handles that one function made from one stack. The strings are interned. */
 struct handle_change {
@@ -52,6 +58,8 @@ struct handle_change {
 	uint64_t stack;
 	const char *type, *maker, *ender;
 	int64_t made, ended, misuses;
+	const char *thread;
+	uint64_t whole_stack;
 };
 
 struct warning {
@@ -80,6 +88,9 @@ DESTROYED_BY(process, process_destroy)
 
 /* Copies the pid, the parent, the command and the executable, with what is known of that. */
 void process_describe(struct process *process, const struct process *description);
+
+/* Other than threads. */
+bool process_has_handles(const struct process *process);
 
 GArray *warnings_new(void);
 void warnings_add(GArray *warnings, const char *code, bool incomplete, int64_t count, const char *message);

@@ -1,5 +1,7 @@
 #include "model/stack.h"
 
+#include <string.h>
+
 const char *const frame_kind_names[FRAME_KINDS] = { "native", "python", "interpreter" };
 
 static void frame_clear(void *data)
@@ -24,4 +26,14 @@ GPtrArray *stack_frames(const struct stack *stack)
 		array_for_each(struct frame, frame, stack->frames)
 			g_ptr_array_add(frames, frame);
 	return frames;
+}
+
+char *frame_identity(const struct frame *frame)
+{
+	g_autofree char *name = g_path_get_basename(frame->file ?: frame->module ?: "?");
+	char *version = frame->file ? NULL : strstr(name, ".so.");
+
+	if (version)
+		version[strlen(".so")] = '\0';
+	return g_strdup_printf("%s (%s)", frame->function ?: "?", name);
 }

@@ -38,3 +38,6 @@ struct stack {
 
 /* The frames of a whole stack, innermost first. */
 GPtrArray *stack_frames(const struct stack *stack);
+
+/* "function (file)", with the file's or the module's plain name: what stays the same in another build and folder. */
+char *frame_identity(const struct frame *frame);

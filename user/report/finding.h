@@ -14,6 +14,7 @@ struct finding {
 	double seconds;
 	int64_t time_s; /* by the wall clock */
 	bool complete;
+	int verdict; /* the status that the rules gave */
 };
 
 /* Fills in all but the pid and the name. The culprit is the group that grows steadily, or else the one that kept most.

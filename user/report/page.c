@@ -13,6 +13,31 @@ guint shown(const struct page *page, guint length)
 	return report_top(page->window->selection, TEXT_TOP, length);
 }
 
+static const char *label(const struct window *window, guint marker)
+{
+	return process_marker(window->process, marker)->label;
+}
+
+/* As --from and --to take it, where the label alone would not do. */
+static char *marker_name(const struct window *window, guint marker)
+{
+	guint use = 0, uses = 0;
+
+	array_for_each(struct marker, other, window->process->markers) {
+		uses += !g_strcmp0(other->label, label(window, marker));
+		use = other->number == marker ? uses : use;
+	}
+	return uses > 1 ? g_strdup_printf("%s#%u", label(window, marker), use) : g_strdup(label(window, marker));
+}
+
+char *span_name(const struct window *window, guint from, guint to)
+{
+	g_autofree char *first = marker_name(window, from);
+	g_autofree char *last = marker_name(window, to);
+
+	return g_strdup_printf("%s to %s", first, last);
+}
+
 struct estimate spell_estimate(int64_t bytes, int64_t error)
 {
 	struct estimate estimate;

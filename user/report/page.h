@@ -20,6 +20,9 @@ void blank_line(const struct page *page);
 /* How many of a list's first entries --top lets through. */
 guint shown(const struct page *page, guint length);
 
+/* "FROM to TO", as --from and --to take them. */
+char *span_name(const struct window *window, guint from, guint to);
+
 struct estimate {
 	char text[64];
 };

@@ -1,41 +1,18 @@
 #include "report/process_text.h"
 
-#include "analysis/live_handles.h"
+#include "analysis/trends.h"
 #include "base/units.h"
-#include "report/frame_text.h"
+#include "report/handles_text.h"
 #include "report/page.h"
 #include "report/tests_text.h"
 
-static const char *label(const struct page *page, guint marker)
-{
-	return process_marker(page->window->process, marker)->label;
-}
-
-/* As --from and --to take it, where the label alone would not do. */
-static char *marker_name(const struct page *page, guint marker)
-{
-	guint use = 0, uses = 0;
-
-	array_for_each(struct marker, other, page->window->process->markers) {
-		uses += !g_strcmp0(other->label, label(page, marker));
-		use = other->number == marker ? uses : use;
-	}
-	return uses > 1 ? g_strdup_printf("%s#%u", label(page, marker), use) : g_strdup(label(page, marker));
-}
-
-static char *span_name(const struct page *page, guint from, guint to)
-{
-	g_autofree char *first = marker_name(page, from);
-	g_autofree char *last = marker_name(page, to);
-
-	return g_strdup_printf("%s to %s", first, last);
-}
+#define TRENDS_TOP 2
 
 static void print_steady_growth(const struct page *page, const struct growth *growth)
 {
 	guint rounds = rounds_count(page->rounds), top = shown(page, growth->groups->len);
-	g_autofree char *span =
-		span_name(page, rounds_marker(page->rounds, growth->first_round), rounds_marker(page->rounds, rounds));
+	g_autofree char *span = span_name(page->window, rounds_marker(page->rounds, growth->first_round),
+					  rounds_marker(page->rounds, rounds));
 	int64_t rest = 0;
 
 	line(page, "Steady growth: about %s bytes stay behind each round (%s rounds, %s).",
@@ -57,7 +34,7 @@ static void print_unsteady_rounds(const struct page *page)
 	guint rounds = rounds_count(page->rounds);
 	g_autoptr(span) span =
 		span_measure(page->window, rounds_marker(page->rounds, 0), rounds_marker(page->rounds, rounds));
-	g_autofree char *name = span_name(page, span->from, span->to);
+	g_autofree char *name = span_name(page->window, span->from, span->to);
 
 	if (rounds < STEADY_ROUNDS)
 		line(page, "Too few rounds to tell a leak from a first use: %u (%s), and it takes %d.", rounds, name,
@@ -78,101 +55,60 @@ static void print_unsteady_rounds(const struct page *page)
 static void print_without_rounds(const struct page *page, struct span *whole)
 {
 	const GPtrArray *sources = page->rounds->sources;
-	g_autoptr(GString) names = g_string_new(NULL);
+	g_autofree char *names = rounds_sources_text(page->rounds);
 
-	for (guint i = 0; i < sources->len; i++)
-		g_string_append_printf(names, "%s%s", i ? ", " : "", (char *)g_ptr_array_index(sources, i));
 	line(page, "%s bytes are kept, start-up included: without rounds, a leak cannot be told from it.",
 	     kept_of(page, whole));
 	if (sources->len > 1 || (sources->len && page->rounds->source && !page->rounds->markers->len))
-		line(page, "Choose the markers that make rounds with --rounds: the sources are %s.", names->str);
+		line(page, "Choose the markers that make rounds with --rounds: the sources are %s.", names);
 	else
 		line(page, "Mark each round with --mark-after SYMBOL, --every TIME, HEAPDELTA_MARK or heapdelta.h.");
 	print_groups(page, whole, true);
 }
 
-static int64_t live_count(const struct handle_type *type)
+static void print_trends(const struct page *page)
 {
-	return type->created - type->deleted;
-}
+	static const char *const headings[TREND_KINDS] = {
+		[TREND_STEPS] = "Growth in steps, as of a vector that doubles, which --no-steady-growth lets pass:",
+		[TREND_FILLING] =
+			"Growth that slows but had not stopped, as of a cache that is still filling; run more rounds:",
+	};
+	g_autoptr(GArray) trends = trends_find(page->window, page->rounds);
 
-static void print_handle_sites(const struct page *page, struct handle_type *type)
-{
-	handle_sites_merge(type, page->window->origins);
-	for (guint i = 0; i < shown(page, type->sites->len); i++) {
-		const struct handle_site *site = &g_array_index(type->sites, struct handle_site, i);
-		g_autofree char *where = frame_text(origin_of(page->window->origins, site->stack)->frame);
+	for (enum trend_kind kind = 0; kind < TREND_KINDS; kind++) {
+		guint count = 0;
 
-		line(page, "%14s  %s called by %s", grouped(site->live), site->maker, where);
+		array_for_each(struct trend, trend, trends) {
+			if (trend->kind != kind ||
+			    count >= report_top(page->window->selection, TRENDS_TOP, trends->len))
+				continue;
+
+			g_autofree char *remark =
+				g_strdup_printf(", in %u rounds, last by %s in round %u", trend->growing_rounds,
+						grouped(trend->last_bytes), trend->last_round);
+
+			if (!count++) {
+				blank_line(page);
+				line(page, "%s", headings[kind]);
+			}
+			print_group(page, grouped(trend->bytes), trend->stack, remark);
+		}
 	}
-}
-
-/* Prints the live handles that were made in a span, as "3 TF_Graphs`when` `state` TF_DeleteGraph". */
-static bool print_handles(const struct page *page, guint from, guint to, const char *state, const char *when)
-{
-	g_autoptr(GArray) types = handles_measure(page->window, from, to);
-	bool any = false;
-
-	array_for_each(struct handle_type, type, types) {
-		if (type->misuses)
-			line(page, "%s was called %s time%s on a %s that was already deleted.", type->ender,
-			     grouped(type->misuses), plural(type->misuses), type->name);
-		if (!live_count(type))
-			continue;
-		line(page, "%s %s%s%s %s %s:", grouped(live_count(type)), type->name, plural(live_count(type)), when,
-		     state, type->ender);
-		print_handle_sites(page, type);
-		any = true;
-	}
-	return any;
-}
-
-static bool has_live_handles(const struct page *page, guint from, guint to)
-{
-	g_autoptr(GArray) types = handles_measure(page->window, from, to);
-
-	array_for_each(struct handle_type, type, types)
-		if (live_count(type))
-			return true;
-	return false;
-}
-
-/* A handle from start-up, or one that the program is still working with, is not accused with the rest. */
-static void print_all_handles(const struct page *page)
-{
-	const struct window *window = page->window;
-	const struct process *process = window->process;
-	guint rounds = rounds_count(page->rounds);
-	guint first = rounds ? rounds_marker(page->rounds, 0) : window->from, last = window->to;
-	g_autoptr(GArray) all = handles_measure(window, window->from, window->to);
-
-	if (!all->len)
-		return;
-	if (process->outlived_tracing || window->to < process->markers->len - 1 || !window->capture->complete) {
-		guint settled = rounds ? rounds_marker(page->rounds, rounds - 1) : first;
-
-		last = has_live_handles(page, first, settled) ? rounds_marker(page->rounds, rounds) : settled;
-	}
-	blank_line(page);
-	if (!print_handles(page, first, last, "never reached", "") && first < last)
-		line(page, "No handle%s was left behind.", rounds ? " from these rounds" : "");
-	print_handles(page, window->from, first, "had not yet reached", " from start-up");
-	print_handles(page, last, window->to, "had not yet reached", ", perhaps still in use,");
 }
 
 static void print_totals(const struct page *page, const struct span *whole)
 {
 	const struct window *window = page->window;
-	g_autofree char *name = span_name(page, window->from, window->to);
+	g_autofree char *name = span_name(page->window, window->from, window->to);
 	guint first = rounds_count(page->rounds) ? rounds_marker(page->rounds, 0) : window->from;
+	g_autoptr(span) start_up = span_measure(window, window->from, first);
 
 	blank_line(page);
 	line(page, "From %s: delta %s, kept %s, peak %s bytes.", name, delta_of(page, whole), kept_of(page, whole),
 	     grouped(whole->peak_bytes));
-	if (window->live_bytes[first] > window->live_bytes[window->from])
+	if (start_up->figures.delta_bytes > 0)
 		line(page, "Of that delta, %s%s bytes came before the first round, and are taken for start-up.",
-		     window->process->is_sampled ? "about " : "",
-		     grouped(window->live_bytes[first] - window->live_bytes[window->from]));
+		     window->process->is_sampled ? "about " : "", grouped(start_up->figures.delta_bytes));
 }
 
 void process_text(const struct standing *standing, FILE *out)
@@ -185,8 +121,9 @@ void process_text(const struct standing *standing, FILE *out)
 	if (standing->window->capture->method.without_heap) {
 		print_tests_leftovers(&page);
 		print_all_handles(&page);
-		if (!process->handle_changes->len)
+		if (!process_has_handles(process))
 			line(&page, "It made no handle.");
+		print_new_threads(&page);
 		return;
 	}
 	blank_line(&page);
@@ -198,6 +135,8 @@ void process_text(const struct standing *standing, FILE *out)
 		print_unsteady_rounds(&page);
 	else
 		print_without_rounds(&page, standing->whole);
+	print_trends(&page);
 	print_all_handles(&page);
+	print_new_threads(&page);
 	print_totals(&page, standing->whole);
 }

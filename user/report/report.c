@@ -7,6 +7,7 @@ struct report *report_open(const char *path, const struct selection *selection, 
 {
 	g_autoptr(report) report = g_new0(struct report, 1);
 
+	report->selection = selection;
 	report->capture = capture_read(path, error);
 	if (!report->capture)
 		return NULL;
@@ -25,4 +26,18 @@ void report_close(struct report *report)
 	g_clear_pointer(&report->windows, g_ptr_array_unref);
 	g_clear_pointer(&report->capture, capture_destroy);
 	g_free(report);
+}
+
+struct suppressed report_suppressed(const struct report *report, guint index)
+{
+	struct suppressed sum = { 0 };
+
+	for (guint i = 0; i < report->windows->len; i++) {
+		const struct suppressed *part = &((const struct window *)report->windows->pdata[i])->suppressed[index];
+
+		sum.is_used |= part->is_used;
+		sum.kept_bytes += part->kept_bytes;
+		sum.handles += part->handles;
+	}
+	return sum;
 }

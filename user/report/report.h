@@ -10,6 +10,7 @@
 
 struct report {
 	struct capture *capture;
+	const struct selection *selection;
 	GPtrArray *windows;
 };
 
@@ -18,10 +19,13 @@ struct report *report_open(const char *path, const struct selection *selection, 
 void report_close(struct report *report);
 DESTROYED_BY(report, report_close)
 
+/* What the suppression of this index left out, in all the windows. */
+struct suppressed report_suppressed(const struct report *report, guint index);
+
 /* The caller checks the stream for errors. */
 typedef void report_format(const struct report *report, FILE *out);
 
-report_format report_text, report_json;
+report_format report_text, report_json, print_suppressions;
 
 /* How many of a list's first entries --top lets through. */
 static inline guint report_top(const struct selection *selection, guint fallback, guint length)

@@ -8,15 +8,12 @@
 #define GROUPS_OF_A_TEST 2
 #define MINOR_SHARE 10 /* a further group is shown from one part in this many of its test's bytes */
 
-/* Such as "2 threads, 1 TF_Graph"; NULL for nothing. */
+/* Such as "1 TF_Graph, 2 threads"; NULL for nothing. */
 static char *leftovers(const struct window *window, const struct test *test)
 {
 	g_autoptr(GArray) types = handles_measure(window, test->from, test->to);
 	GString *text = g_string_new(NULL);
-	int64_t threads;
 
-	if (test_threads_left(window->process, test, &threads) && threads > 0)
-		g_string_append_printf(text, "%s thread%s", grouped(threads), plural(threads));
 	array_for_each(struct handle_type, type, types) {
 		int64_t live = type->created - type->deleted;
 

@@ -67,7 +67,7 @@ static void print_ranked(GArray *standings, const struct selection *selection, F
 	print_table(standings, report_top(selection, TABLE_TOP, standings->len), out);
 	for (guint i = 0; i < standings->len; i++) {
 		const struct standing *standing = &g_array_index(standings, struct standing, i);
-		bool is_idle = i && !standing->whole->sites->len && !standing->window->process->handle_changes->len;
+		bool is_idle = i && !standing->whole->sites->len && !process_has_handles(standing->window->process);
 		/* Beside a suite's workers, the rest is pytest's controller and helpers. */
 		bool is_aside = has_tests && selection->top == TOP_DEFAULT && !standing->growth;
 
@@ -101,6 +101,22 @@ static void print_warnings(const struct capture *capture, bool incomplete, FILE 
 			   grouped(unsaid));
 }
 
+void print_suppressions(const struct report *report, FILE *out)
+{
+	for (guint i = 0; i < report->selection->suppressions->len; i++) {
+		const struct suppression *line = &g_array_index(report->selection->suppressions, struct suppression, i);
+		struct suppressed sum = report_suppressed(report, i);
+		g_autofree char *handles = g_strdup_printf(" and %s handle%s or thread%s", grouped(sum.handles),
+							   plural(sum.handles), plural(sum.handles));
+
+		if (sum.is_used)
+			print_line(out, "Suppressed: %s kept bytes%s, by %s (%s)", grouped(sum.kept_bytes),
+				   sum.handles ? handles : "", line->text, line->place);
+		else
+			print_line(out, "Unused suppression: %s (%s)", line->text, line->place);
+	}
+}
+
 void report_text(const struct report *report, FILE *out)
 {
 	g_autoptr(GArray) standings = standings_measure(report->windows);
@@ -124,5 +140,6 @@ void report_text(const struct report *report, FILE *out)
 			grouped(report->capture->method.sample_bytes));
 	if (report->capture->method.without_heap)
 		print_line(out, "Note: --no-heap was given, so no bytes were counted.");
+	print_suppressions(report, out);
 	print_warnings(report->capture, false, out);
 }

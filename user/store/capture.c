@@ -26,7 +26,8 @@ static int64_t integer(const struct reader *reader, int column)
 
 static const char *text_or_null(const struct reader *reader, int column)
 {
-	return (const char *)sqlite3_column_text(reader->row, column);
+	return column < sqlite3_column_count(reader->row) ? (const char *)sqlite3_column_text(reader->row, column) :
+							    NULL;
 }
 
 static const char *text(const struct reader *reader, int column)
@@ -126,10 +127,12 @@ static bool read_marker(struct reader *r)
 		.peaks = { [1 << FAMILY_HEAP] = integer(r, 7),
 			   [1 << FAMILY_MMAP] = integer(r, 8),
 			   [ALL_FAMILIES] = integer(r, 9) },
+		.peak_stack = integer(r, 10),
 	};
 
 	g_array_append_val(r->process->markers, marker);
-	return marker.number == r->process->markers->len - 1;
+	return marker.number == r->process->markers->len - 1 &&
+	       (!marker.peak_stack || is_id(integer(r, 10), r->capture->stacks));
 }
 
 /* Both kinds of change begin with the process, the interval, the birth and the stack. */
@@ -142,7 +145,8 @@ static bool is_placed(const struct reader *r)
 static bool read_change(struct reader *r)
 {
 	struct change change = { integer(r, 1), integer(r, 2), integer(r, 3), family_by_name(text(r, 4)),
-				 integer(r, 5), integer(r, 6), integer(r, 7) };
+				 integer(r, 5), integer(r, 6), integer(r, 7), g_intern_string(text_or_null(r, 8)),
+				 integer(r, 3) };
 
 	g_array_append_val(r->process->changes, change);
 	return is_placed(r) && change.family != FAMILIES;
@@ -160,6 +164,8 @@ static bool read_handle_change(struct reader *r)
 		.made = integer(r, 7),
 		.ended = integer(r, 8),
 		.misuses = integer(r, 9),
+		.thread = g_intern_string(text_or_null(r, 10)),
+		.whole_stack = integer(r, 3),
 	};
 
 	g_array_append_val(r->process->handle_changes, change);
@@ -180,7 +186,9 @@ static bool read_finished(struct reader *r)
 {
 	r->has_state = true;
 	r->capture->complete = integer(r, 0);
-	r->capture->method = (struct method){ integer(r, 1), integer(r, 2), integer(r, 3), integer(r, 4) };
+	r->capture->method =
+		(struct method){ integer(r, 1), integer(r, 2), integer(r, 3), integer(r, 4), integer(r, 5) };
+	r->capture->has_threads = r->format >= 3;
 	if (!r->capture->complete)
 		warnings_add(r->capture->warnings, "unfinished", true, 1,
 			     "the tracer died, ran out of disk or is still running, so the capture stops at its last "
@@ -195,7 +203,7 @@ static const struct table {
 	const char *since_format_2, *since_format_3; /* more columns, which read as 0 before */
 } tables[] = {
 	{ "capture", "finished", "rowid", read_finished, ", whole_system, without_heap, sample_bytes",
-	  ", python_objects" },
+	  ", python_objects, one_library" },
 	{ "frames", "location, function, file, line, module, offset, inlined, cut", "location, position", read_frame,
 	  NULL, ", kind" },
 	{ "stacks", "id, caller, location", "id", read_stack },
@@ -206,10 +214,11 @@ static const struct table {
 	{ "markers",
 	  "process, number, label, source, time_ns, ifnull(rss_bytes, -1), ifnull(threads, -1), peak_heap, peak_mmap, "
 	  "peak_both",
-	  "process, number", read_marker },
-	{ "changes", "process, interval, birth, stack, family, bytes, blocks", "rowid", read_change, ", sampled" },
+	  "process, number", read_marker, NULL, ", peak_stack" },
+	{ "changes", "process, interval, birth, stack, family, bytes, blocks", "rowid", read_change, ", sampled",
+	  ", thread" },
 	{ "handle_changes", "process, interval, birth, stack, type, maker, ender, made, ended, misuses", "rowid",
-	  read_handle_change },
+	  read_handle_change, NULL, ", thread" },
 	{ "warnings", "process, code, message, count, incomplete", "process, incomplete DESC, code", read_warning },
 };
 

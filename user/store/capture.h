@@ -10,6 +10,7 @@ struct capture {
 	GArray *warnings;     /* of every process, each with its pid */
 	struct method method;
 	bool complete;
+	bool has_threads;	       /* among its handles */
 	GPtrArray *stacks, *locations; /* by id, less one */
 };
 

@@ -141,9 +141,10 @@ bool capture_writer_publish(struct capture_writer *writer, const struct method *
 	g_clear_pointer(&writer->draft, g_free);
 	unlink(journal); /* a killed tracer's, which SQLite would play back into the new file */
 	open_database(writer, writer->path, "");
-	store(writer, "UPDATE capture SET whole_system = ?, without_heap = ?, sample_bytes = ?, python_objects = ?",
+	store(writer,
+	      "UPDATE capture SET whole_system = ?, without_heap = ?, sample_bytes = ?, python_objects = ?, one_library = ?",
 	      INT(method->whole_system), INT(method->without_heap), INT(method->sample_bytes),
-	      INT(method->python_objects));
+	      INT(method->python_objects), INT(method->one_library));
 	return capture_writer_commit(writer, error);
 }
 
@@ -185,20 +186,20 @@ void capture_writer_add_process(struct capture_writer *writer, const struct proc
 		store(writer, "INSERT OR IGNORE INTO arguments VALUES (?, ?, ?)", INT(id), INT(i),
 		      TEXT(process->command[i]));
 	array_for_each(struct marker, marker, process->markers)
-		store(writer, "INSERT INTO markers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(marker->number),
-		      TEXT(marker->label), TEXT(marker->source), INT(marker->time_ns),
+		store(writer, "INSERT INTO markers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id),
+		      INT(marker->number), TEXT(marker->label), TEXT(marker->source), INT(marker->time_ns),
 		      INT_IF(marker->rss_bytes >= 0, marker->rss_bytes), INT_IF(marker->threads >= 0, marker->threads),
 		      INT(marker->peaks[1 << FAMILY_HEAP]), INT(marker->peaks[1 << FAMILY_MMAP]),
-		      INT(marker->peaks[ALL_FAMILIES]));
+		      INT(marker->peaks[ALL_FAMILIES]), INT_IF(marker->peak_stack, marker->peak_stack));
 	array_for_each(struct change, change, process->changes)
-		store(writer, "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(change->interval),
+		store(writer, "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(change->interval),
 		      INT(change->birth), INT(change->stack), TEXT(family_names[change->family]), INT(change->bytes),
-		      INT(change->blocks), INT(change->sampled));
+		      INT(change->blocks), INT(change->sampled), TEXT(change->thread));
 	array_for_each(struct handle_change, change, process->handle_changes)
-		store(writer, "INSERT INTO handle_changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id),
+		store(writer, "INSERT INTO handle_changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id),
 		      INT(change->interval), INT(change->birth), INT(change->stack), TEXT(change->type),
 		      TEXT(change->maker), TEXT(change->ender), INT(change->made), INT(change->ended),
-		      INT(change->misuses));
+		      INT(change->misuses), TEXT(change->thread));
 }
 
 void capture_writer_finish(struct capture_writer *writer)

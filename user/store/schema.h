@@ -10,20 +10,20 @@
 
 #define CAPTURE_SCHEMA                                                                                                       \
 	"CREATE TABLE capture (finished INTEGER NOT NULL, whole_system INTEGER, without_heap INTEGER, sample_bytes INTEGER," \
-	" python_objects INTEGER);"                                                                                          \
-	"INSERT INTO capture VALUES (0, 0, 0, 0, 0);"                                                                        \
+	" python_objects INTEGER, one_library INTEGER);"                                                                     \
+	"INSERT INTO capture VALUES (0, 0, 0, 0, 0, 0);"                                                                     \
 	"CREATE TABLE processes (id INTEGER PRIMARY KEY, pid INTEGER, parent_pid INTEGER, executable TEXT,"                  \
 	" is_interpreter INTEGER, is_static INTEGER, stacks_walked INTEGER, stacks_cut INTEGER, outlived_tracing INTEGER,"   \
 	" is_sampled INTEGER, frames_walked INTEGER);"                                                                       \
 	"CREATE TABLE arguments (process INTEGER, position INTEGER, text TEXT,"                                              \
 	" PRIMARY KEY (process, position)) WITHOUT ROWID;"                                                                   \
 	"CREATE TABLE markers (process INTEGER, number INTEGER, label TEXT, source TEXT, time_ns INTEGER,"                   \
-	" rss_bytes INTEGER, threads INTEGER, peak_heap INTEGER, peak_mmap INTEGER, peak_both INTEGER,"                      \
+	" rss_bytes INTEGER, threads INTEGER, peak_heap INTEGER, peak_mmap INTEGER, peak_both INTEGER, peak_stack INTEGER,"  \
 	" PRIMARY KEY (process, number)) WITHOUT ROWID;"                                                                     \
 	"CREATE TABLE changes (process INTEGER, interval INTEGER, birth INTEGER, stack INTEGER,"                             \
-	" family TEXT, bytes INTEGER, blocks INTEGER, sampled INTEGER);"                                                     \
+	" family TEXT, bytes INTEGER, blocks INTEGER, sampled INTEGER, thread TEXT);"                                        \
 	"CREATE TABLE handle_changes (process INTEGER, interval INTEGER, birth INTEGER, stack INTEGER,"                      \
-	" type TEXT, maker TEXT, ender TEXT, made INTEGER, ended INTEGER, misuses INTEGER);"                                 \
+	" type TEXT, maker TEXT, ender TEXT, made INTEGER, ended INTEGER, misuses INTEGER, thread TEXT);"                    \
 	"CREATE TABLE stacks (id INTEGER PRIMARY KEY, caller INTEGER, location INTEGER);"                                    \
 	"CREATE TABLE frames (location INTEGER, position INTEGER, function TEXT, file TEXT, line INTEGER,"                   \
 	" module TEXT, offset INTEGER, inlined INTEGER, cut INTEGER, kind TEXT, PRIMARY KEY (location, position));"          \

@@ -97,9 +97,9 @@ static void add_cut(struct collector *collector, const struct cut_event *event, 
 	const char *source = NULL;
 
 	if (event->kind == EVENT_MARKER && event->marker.source >= SOURCE_SYMBOL) {
-		const struct mark *mark =
-			&g_array_index(collector->marks, struct mark, event->marker.source - SOURCE_SYMBOL);
+		struct mark *mark = &g_array_index(collector->marks, struct mark, event->marker.source - SOURCE_SYMBOL);
 
+		mark->fired = true;
 		label = mark->symbol;
 		source = mark->source;
 	} else if (event->kind == EVENT_MARKER) {
@@ -164,6 +164,15 @@ static void on_change(const struct change_key *key, const struct change_value *v
 		history_add_change(history, key, value);
 }
 
+/* Turns the hash into the capture's id, and returns the thread's name. */
+static const char *store_stack(struct collector *collector, uint64_t *stack, GArray *rows)
+{
+	const char *thread = stack_tree_take_thread(collector->stacks, stack);
+
+	*stack = stack_tree_id(collector->stacks, *stack, rows);
+	return thread;
+}
+
 static void hand_over(struct collector *collector, struct slot *slot)
 {
 	const struct image *image = slot->image;
@@ -180,9 +189,12 @@ static void hand_over(struct collector *collector, struct slot *slot)
 	records->frames_walked = (int64_t)image->frames;
 	records->stacks_walked = (int64_t)image->walks;
 	array_for_each(struct change, change, records->changes)
-		change->stack = stack_tree_id(collector->stacks, change->stack, rows);
+		change->thread = store_stack(collector, &change->stack, rows);
 	array_for_each(struct handle_change, change, records->handle_changes)
-		change->stack = stack_tree_id(collector->stacks, change->stack, rows);
+		change->thread = store_stack(collector, &change->stack, rows);
+	array_for_each(struct marker, marker, records->markers)
+		if (marker->peak_stack)
+			store_stack(collector, &marker->peak_stack, rows);
 	recorder_add(collector->recorder, rows, g_steal_pointer(&records));
 }
 
@@ -364,11 +376,11 @@ void collector_warn(struct collector *collector, struct image *image, const char
 	warnings_add(history_records(slot->history)->warnings, code, incomplete, count, message);
 }
 
-void collector_warn_of_all(struct collector *collector, const char *code, const char *message)
+void collector_warn_of_all(struct collector *collector, const char *code, bool incomplete, const char *message)
 {
 	struct process *nobody = process_create(&(struct process){ 0 });
 
-	warnings_add(nobody->warnings, code, true, 1, message);
+	warnings_add(nobody->warnings, code, incomplete, 1, message);
 	recorder_add(collector->recorder, array_new(sizeof(struct stack_row), NULL), nobody);
 }
 

@@ -30,8 +30,8 @@ bool collector_has_end(struct collector *collector, const struct image *image);
 void collector_warn(struct collector *collector, struct image *image, const char *code, bool incomplete,
 		    const char *format, ...) G_GNUC_PRINTF(5, 6);
 
-/* A warning of the whole capture, which makes it incomplete. */
-void collector_warn_of_all(struct collector *collector, const char *code, const char *message);
+/* A warning of the whole capture. */
+void collector_warn_of_all(struct collector *collector, const char *code, bool incomplete, const char *message);
 
 /* The next harvest hands the recorder the rest of this image, and frees it. Takes over the map, which may be -1. */
 void collector_retire(struct collector *collector, struct image *image, int perf_map);

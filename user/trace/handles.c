@@ -56,3 +56,24 @@ void handles_ended(GHashTable *handles, const struct cut_event *event, struct in
 	account(interval, handle, 0, handle->live, !handle->live);
 	handle->live = false;
 }
+
+/* A thread's end may be told twice, and no id is kept past it. */
+void handles_thread_changed(GHashTable *threads, const struct cut_event *event, struct interval *interval)
+{
+	void *id = GSIZE_TO_POINTER(event->handle.address);
+	const struct handle *old = g_hash_table_lookup(threads, id);
+	struct handle thread = { .origin = { .birth = interval->number,
+					     .stack = event->handle.stack,
+					     .type = g_intern_static_string(THREAD_TYPE),
+					     .maker = g_intern_static_string(event->handle.stack ? "pthread_create" :
+												   "clone"),
+					     .ender = g_intern_static_string("its end") } };
+
+	if (old)
+		account(interval, old, 0, 1, 0);
+	g_hash_table_remove(threads, id);
+	if (event->kind == EVENT_THREAD_STARTED) {
+		account(interval, &thread, 1, 0, 0);
+		g_hash_table_insert(threads, id, g_memdup2(&thread, sizeof(thread)));
+	}
+}

@@ -11,3 +11,6 @@ void handles_made(GHashTable *handles, const struct cut_event *event, struct int
 
 /* Ending one that was never seen is no misuse, since it may be older than the tracing. Ending one twice is. */
 void handles_ended(GHashTable *handles, const struct cut_event *event, struct interval *interval);
+
+/* The same for a thread's start or end, in a table of their own. */
+void handles_thread_changed(GHashTable *threads, const struct cut_event *event, struct interval *interval);

@@ -21,7 +21,7 @@ struct history {
 	guint whole_intervals, whole_epochs; /* how many of each were over when this harvest began */
 	struct mappings *mappings;
 	int64_t unknown_remaps;
-	GHashTable *handles;
+	GHashTable *handles, *threads;
 };
 
 static void waiting_cut_free(void *cut)
@@ -42,6 +42,7 @@ struct history *history_create(int64_t origin_ns)
 	history->mapped = array_new(sizeof(int64_t), NULL);
 	history->mappings = mappings_create();
 	history->handles = handles_new();
+	history->threads = handles_new();
 	return history;
 }
 
@@ -54,6 +55,7 @@ void history_destroy(struct history *history)
 	g_array_unref(history->mapped);
 	mappings_destroy(history->mappings);
 	g_hash_table_unref(history->handles);
+	g_hash_table_unref(history->threads);
 	g_free(history);
 }
 
@@ -114,6 +116,10 @@ static void apply_cut(struct history *history, const struct waiting_cut *cut)
 	case EVENT_HANDLE_MADE:
 		handles_made(history->handles, event, current_interval(history));
 		break;
+	case EVENT_THREAD_STARTED:
+	case EVENT_THREAD_ENDED:
+		handles_thread_changed(history->threads, event, current_interval(history));
+		break;
 	default:
 		handles_ended(history->handles, event, current_interval(history));
 	}
@@ -121,7 +127,8 @@ static void apply_cut(struct history *history, const struct waiting_cut *cut)
 	int64_t mapped = mappings_live_bytes(history->mappings);
 
 	g_array_append_val(history->mapped, mapped);
-	interval_note_live(current_interval(history), (int64_t)event->moment.live, mapped);
+	interval_note_live(current_interval(history), (int64_t)event->moment.live, mapped,
+			   event->kind == EVENT_MAPPING ? event->mapping.stack : 0);
 }
 
 void history_add_cut(struct history *history, const struct cut_event *event, const char *label, const char *source)
@@ -176,7 +183,7 @@ void history_add_change(struct history *history, const struct change_key *key, c
 						.blocks = value->blocks,
 						.sampled = key->sampled });
 	interval_note_live(interval, (int64_t)value->peak,
-			   g_array_index(history->mapped, int64_t, history->mapped->len - 1 - age));
+			   g_array_index(history->mapped, int64_t, history->mapped->len - 1 - age), key->stack);
 }
 
 struct process *history_end_harvest(struct history *history)

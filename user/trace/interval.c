@@ -80,12 +80,15 @@ void interval_add_handles(struct interval *interval, struct handle_change change
 	sum->misuses += change.misuses;
 }
 
-void interval_note_live(struct interval *interval, int64_t heap, int64_t mapped)
+void interval_note_live(struct interval *interval, int64_t heap, int64_t mapped, uint64_t stack)
 {
 	int64_t live[ALL_FAMILIES + 1] = {
 		[1 << FAMILY_HEAP] = heap, [1 << FAMILY_MMAP] = mapped, [ALL_FAMILIES] = heap + mapped
 	};
 
+	if (heap + mapped > interval->peaks[ALL_FAMILIES] ||
+	    (heap + mapped == interval->peaks[ALL_FAMILIES] && !interval->peak_stack))
+		interval->peak_stack = stack;
 	for (size_t i = 0; i < G_N_ELEMENTS(live); i++)
 		interval->peaks[i] = MAX(interval->peaks[i], live[i]);
 }
@@ -105,6 +108,7 @@ void interval_move_to(struct interval *interval, struct process *records)
 	append_all(records->changes, interval->changes);
 	append_all(records->handle_changes, interval->handle_changes);
 	memcpy(interval->closing.peaks, interval->peaks, sizeof(interval->peaks));
+	interval->closing.peak_stack = interval->peak_stack;
 	g_array_append_val(records->markers, interval->closing);
 	interval->closing.label = NULL;
 }

@@ -9,6 +9,7 @@ struct mark {
 	struct module *module; /* the file, where it could be opened before the target loads it */
 	bool after;
 	bool found;
+	bool fired;	    /* the collector's */
 	const char *source; /* of its markers; interned */
 };
 

@@ -112,6 +112,10 @@ const struct pack_function pack_functions[] = {
 	{ "Py_FinalizeEx",   ACTION_END },
 	{ "_dl_debug_state", ACTION_LOADER },
 
+	{ "pthread_create",   ACTION_START_THREAD },
+	/* Older kernels report a thread's exit only after pthread_join may have returned. glibc calls this before. */
+	{ "__call_tls_dtors", ACTION_END_THREAD },
+
 	{ "TF_NewSession",                ACTION_MAKE_HANDLE, { 0 },            .handle = "TF_Session" },
 	{ "TF_LoadSessionFromSavedModel", ACTION_MAKE_HANDLE, { 0 },            .handle = "TF_Session" },
 	{ "TF_DeleteSession",             ACTION_END_HANDLE,  { .pointer = 1 }, .handle = "TF_Session" },

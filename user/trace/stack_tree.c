@@ -62,6 +62,21 @@ void stack_tree_add(struct stack_tree *tree, const struct stack_event *event, si
 	}
 }
 
+const char *stack_tree_take_thread(const struct stack_tree *tree, uint64_t *stack)
+{
+	const struct node *high = find(tree, *stack);
+
+	if (!high || high->frame / FRAME_THREAD != 1)
+		return NULL;
+
+	const struct node *low = find(tree, stack_pop(high->stack, high->frame));
+	uint64_t name[] = { (low->frame ^ FRAME_THREAD) | high->frame << THREAD_NAME_BITS,
+			    (high->frame ^ FRAME_THREAD) >> (64 - THREAD_NAME_BITS) };
+
+	*stack = stack_pop(low->stack, low->frame);
+	return g_intern_string((const char *)name);
+}
+
 int64_t stack_tree_id(struct stack_tree *tree, uint64_t stack, GArray *rows)
 {
 	g_autoptr(GPtrArray) missing = g_ptr_array_new();

@@ -17,5 +17,8 @@ struct stack_tree *stack_tree_create(void);
 void stack_tree_destroy(struct stack_tree *tree);
 void stack_tree_add(struct stack_tree *tree, const struct stack_event *event, size_t size);
 
+/* Takes the thread's name off a stack, and returns it interned; or NULL for the main thread. */
+const char *stack_tree_take_thread(const struct stack_tree *tree, uint64_t *stack);
+
 /* A stack's id in the capture. Adds the rows that the capture still lacks, callers first. A lost stack is cut. */
 int64_t stack_tree_id(struct stack_tree *tree, uint64_t stack, GArray *rows);

@@ -30,7 +30,7 @@ static void warn_of_unread(const struct tracees *tracees, const GError *cause)
 	g_autofree char *message = g_strdup_printf("%u process(es) could not be joined, the last because: %s",
 						   g_hash_table_size(tracees->lost), cause->message);
 
-	collector_warn_of_all(tracees->tracer->collector, "process-unread", message);
+	collector_warn_of_all(tracees->tracer->collector, "process-unread", true, message);
 }
 
 bool tracees_join(struct tracees *tracees, int pid, enum joining how, GError **error)
