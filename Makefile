@@ -31,7 +31,7 @@ SHELL_FILES := .ci/run scripts/demo scripts/guest scripts/setup scripts/test scr
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env CI=$(CI) HEAPDELTA=$(BUILD)/heapdelta TENSORFLOW=$(TENSORFLOW) \
 	PYTHONDONTWRITEBYTECODE=1
 
-.PHONY: all unit-tests test test-tensorflow bench lint format clean
+.PHONY: all unit-tests test test-tensorflow bench bench-gate lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -97,6 +97,9 @@ $(BUILD)/bench/floor: $(BUILD)/scripts/bench/floor.o $(filter-out $(BUILD)/user/
 bench: all $(BUILD)/savedmodel_loop $(BUILD)/bench/loop $(BUILD)/bench/floor
 	scripts/setup bench
 	set -e; for part in peers suite scale processes; do $(AS_ROOT) $(PYTHON) scripts/bench/$$part.py; done
+
+bench-gate: all $(BUILD)/savedmodel_loop
+	$(AS_ROOT) $(PYTHON) scripts/bench/gate.py
 
 # The fixtures leak and fault on purpose, so they are spared the checks that would say so.
 tidy/bpf/%: TIDY_FLAGS = -- $(BPF_FLAGS)

@@ -36,6 +36,14 @@ def require_root():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("tracing needs root: run scripts/test")
 
 
+def installed(name):
+    """A folder that `scripts/setup conda` fills."""
+    prefix = ROOT / "build" / "conda" / name
+    if not prefix.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} needs `scripts/setup conda`")
+    return prefix
+
+
 def line_of(source, tag):
     """The number of a fixture's line that ends in /* LINE: tag */, or in Python `# LINE: tag .`"""
     lines = (FIXTURES / source).read_text().splitlines()

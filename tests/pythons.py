@@ -1,22 +1,15 @@
-"""The interpreters that the tests trace: Debian's, and conda-forge's from `scripts/setup python`."""
+"""The interpreters that the tests trace: Debian's, and conda-forge's from `scripts/setup conda`."""
 
-import os
 from pathlib import Path
 
-import pytest
-from harness import ROOT
+from harness import installed
 
 DEBIAN = "/usr/bin/python3"
 VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"]
 
 
 def prefix_of(version):
-    if version == "debian":
-        return Path("/usr")
-    prefix = ROOT / "build" / "python" / version
-    if not prefix.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Python {version} needs `scripts/setup python`")
-    return prefix
+    return Path("/usr") if version == "debian" else installed(f"python-{version}")
 
 
 def python_of(version):

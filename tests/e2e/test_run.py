@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import subprocess
+import sys
 
 import pytest
 from harness import HEAPDELTA, Capture, child_of, state_of, step, wait_until
@@ -119,3 +120,16 @@ def test_capture_is_named_for_the_command_and_private(tracer, tmp_path):
     (capture,) = tmp_path.iterdir()
     assert capture.name == f"heapdelta-true-{Capture(capture).report().process['pid']}.db"
     assert capture.stat().st_mode & 0o777 == 0o600
+
+
+def test_no_file_comes_and_goes_beside_the_capture_while_the_command_runs(tracer):
+    script = """if True:
+        import os, time
+        listings, end = set(), time.monotonic() + 1
+        while time.monotonic() < end:
+            os.environ["HEAPDELTA_MARK"] = "turn"
+            listings.update(frozenset(os.listdir()) for _ in range(100))
+        print(len(listings))
+    """
+    assert tracer.run(sys.executable, "-c", script, options=["--no-heap"], cwd=tracer.directory).stdout == "1\n"
+    assert os.listdir(tracer.directory) == ["capture.db"]

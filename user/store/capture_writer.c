@@ -123,6 +123,8 @@ struct capture_writer *capture_writer_create(const char *path, uid_t owner, gid_
 void capture_writer_destroy(struct capture_writer *writer)
 {
 	g_hash_table_unref(writer->statements);
+	if (writer->database) /* this removes the journal */
+		sqlite3_exec(writer->database, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
 	sqlite3_close(writer->database);
 	if (writer->draft)
 		unlink(writer->draft);
@@ -140,7 +142,8 @@ bool capture_writer_publish(struct capture_writer *writer, const struct method *
 		return report_failure(writer, g_strerror(errno), error);
 	g_clear_pointer(&writer->draft, g_free);
 	unlink(journal); /* a killed tracer's, which SQLite would play back into the new file */
-	open_database(writer, writer->path, "");
+	/* A journal that came and went with each commit would break a target that lists the folder, as pytest does. */
+	open_database(writer, writer->path, "PRAGMA journal_mode = TRUNCATE");
 	store(writer,
 	      "UPDATE capture SET whole_system = ?, without_heap = ?, sample_bytes = ?, python_objects = ?, one_library = ?",
 	      INT(method->whole_system), INT(method->without_heap), INT(method->sample_bytes),
