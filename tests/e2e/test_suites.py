@@ -153,6 +153,16 @@ def test_ids_come_through_whole(tracer):
     assert report.warnings["label-cut"]["count"] == 3
 
 
+def test_skipped_test_is_neither_the_first_nor_part_of_another(tracer):
+    lines = [f"@pytest.mark.skip\ndef test_skipped_{name}(): pass\ndef test_{name}(): pass" for name in "ab"]
+    capture = run_suite(tracer, write_suite(tracer, "\n".join(["import pytest", *lines])), options=["--no-heap"])
+    assert [(test["id"], test["first"]) for test in capture.report().process["tests"]] == [
+        ("t.py::test_a", True),
+        ("t.py::test_b", False),
+    ]
+    assert not capture.report("--from", "no test#2", "--to", "no test#3").process["tests"]
+
+
 def test_test_that_kills_its_process_is_partial(tracer):
     text = "import os\ndef test_fine(): pass\ndef test_fatal(): (bytearray(7_000_000 - 1), os.kill(os.getpid(), 9))"
     capture = run_suite(tracer, write_suite(tracer, text), status=137, options=["--sample", "64k"])

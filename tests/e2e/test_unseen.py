@@ -3,7 +3,7 @@
 import sqlite3
 
 import pytest
-from harness import assert_refused, heapdelta, released_capture
+from harness import assert_refused, released_capture
 
 STEADY = "--no-steady-growth"
 
@@ -47,7 +47,8 @@ def test_too_few_rounds(gate):
     capture = gate("rounds", 64, 64, 64)
     assert_doubted(capture.check(STEADY, "--warmup", 1), "has 2 rounds", "needs 3")
     assert_doubted(capture.check(STEADY, "--rounds", "timer"), "no process has rounds")
-    assert_refused(heapdelta("check", capture.path, "--max-growth", "1G", "--warmup", 4), "too few rounds")
+    assert_doubted(capture.check("--max-growth", "1G", "--warmup", 4), "too few rounds")
+    assert_doubted(capture.check("--max-growth", "1G", "--from", "nowhere"), "no marker 'nowhere'")
     assert_doubted(capture.check("--max-growth", 0, "--from", "round", "--to", "round"), "the window is empty")
 
 
@@ -60,7 +61,7 @@ def test_one_process_with_too_few_rounds_is_not_hidden_by_another(tracer, build)
 def test_mixed_sources(gate):
     capture = gate("two_sources")
     assert_doubted(capture.check(STEADY), "env, header", "--rounds")
-    assert_refused(heapdelta("check", capture.path, "--max-growth", "1G", "--warmup", 1), "--rounds")
+    assert_doubted(capture.check("--max-growth", "1G", "--warmup", 1), "--rounds")
     assert capture.check(STEADY, "--rounds", "env").status == 0
     assert_doubted(gate("rounds", 0, 0, 0, 0, options=["--mark-on", "spike"]).check(STEADY), "env, spike")
 

@@ -64,6 +64,14 @@ def test_backs_off_and_keeps_the_latest_captures(tracer, named):
     assert sorted(map(str, tracer.directory.glob("*.db"))) == [*written[-2:], str(bystander)]
 
 
+def test_rules_judge_each_burst(tracer, named):
+    tracer.spawn(named("leak"), "grows", 50_000)
+    watch = tracer.start("watch", "-o", tracer.directory, "--comm", named.glob, *QUICK, "--max-growth", "1k")
+    assert any("FAILED --max-growth" in line for line in until_line(watch, "led by"))
+    watch.terminate()
+    assert (watch.communicate()[1], watch.returncode) == ("heapdelta: 1 of 1 bursts broke a rule\n", 23)
+
+
 def test_lib_narrows_it(tracer, named):
     libc, private = tracer.private_libc()
     tracer.spawn(named("other"), "grows", 100_000)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import TENSORFLOW, functions, line_of
+from harness import TENSORFLOW, Capture, functions, line_of
 
 HERE = Path(__file__).parent
 PYTHON = TENSORFLOW / "bin" / "python"
@@ -75,6 +75,8 @@ def test_planted_leaks_lead_and_the_decoy_is_not_accused(tracer):
     assert 1_500_000 < kept_at(tests["history_log"], "dicts") < 10_000_000  # 4.9 MB, and five standard errors
     assert tests["large_batch"]["peak_bytes"] > 48 << 20
     assert tests["large_batch"]["kept_bytes"] < 2 << 20
+    blamed = [test for _, test, _ in Capture(tracer.capture).check("--warmup", 1, "--max-test-leak", "7M").found]
+    assert blamed == [tests["mask_buffer"]["id"], tests["embedding_cache"]["id"]]
 
 
 def test_the_leak_in_fit_shows_in_every_test_that_calls_it(tracer):

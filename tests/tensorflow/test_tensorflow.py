@@ -12,6 +12,7 @@ from harness import HEAPDELTA, TENSORFLOW, Capture, wait_until
 
 HERE = Path(__file__).parent
 LOOP = HEAPDELTA.parent / "savedmodel_loop", HEAPDELTA.parent / "savedmodel"  # from `make test-tensorflow`
+GATE = "--no-steady-growth", "--no-handle-leaks", "--warmup", 1
 SESSION_BYTES = pytest.approx(705_490, abs=100)
 
 
@@ -66,15 +67,24 @@ def test_sampling_estimates_the_forgotten_sessions(tracer):
 
 
 def test_forgotten_graphs(tracer):
-    text = tracer.run(*LOOP, "forget-graph", 5, 1).text()
+    capture = tracer.run(*LOOP, "forget-graph", 5, 1)
+    text = capture.text()
+    assert capture.check(*GATE).found == [("no-steady-growth", None, 185_008), ("no-handle-leaks", None, 4)]
     assert bytes_per_round(text) == 185_008
     assert f"5 TF_Graphs never reached TF_DeleteGraph:\n{5:14}  {called_by('TF_NewGraph')}" in text
     assert "TF_Session" not in text
 
 
+def test_eight_bytes_a_round_break_the_gate(tracer):
+    capture = tracer.run(*LOOP, "forget-status", 5, 1, options=GATE, status=23)
+    assert "8 bytes behind each round" in capture.stderr
+    assert "TF_NewStatus called by load_run_dispose" in capture.stderr
+
+
 def test_clean_loop_is_not_accused(tracer):
     capture = tracer.run(*LOOP, "clean", 10, 1)
     assert_clean(capture.text())
+    assert capture.check(*GATE).status == 0
     assert [handle["live"] for handle in capture.report("--top", 1).handles.values()] == [0, 0]
 
 

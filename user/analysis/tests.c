@@ -1,6 +1,7 @@
 /*
  * The plain order is setup, call, teardown, unset. But a teardown that fails unsets nothing, a test that saves and
- * restores the environment unsets the variable and sets an older value again, and a test may run pytest itself.
+ * restores the environment unsets the variable and sets an older value again, a test may run pytest itself, and one
+ * that is marked to be skipped has only a teardown.
  */
 #include "analysis/tests.h"
 
@@ -77,12 +78,22 @@ static guint teardown_of(const struct steps *steps, guint first)
 	return i;
 }
 
+/* The first step after a teardown that belongs to another test. */
+static guint step_after(const struct steps *steps, guint teardown, guint next)
+{
+	guint i = teardown + 1;
+
+	while (i < next && (steps->at[i].phase != PHASE_TEARDOWN || is_of(&steps->at[i], &steps->at[teardown])))
+		i++;
+	return i;
+}
+
 /* Tracing may have begun in the middle of a test. */
-static guint first_step(const struct steps *steps)
+static guint first_step(const struct steps *steps, bool joined_late)
 {
 	guint beginning = next_beginning(steps, 0);
 
-	for (guint i = 0; i < beginning; i++)
+	for (guint i = 0; i < beginning && joined_late; i++)
 		if (steps->at[i].phase != PHASE_UNSET && teardown_of(steps, i) < steps->count)
 			return i;
 	return beginning;
@@ -99,24 +110,26 @@ GArray *tests_find(const struct process *process, guint from, guint to)
 	struct steps steps = { (struct step *)all->data, all->len };
 	GArray *tests = array_new(sizeof(struct test), test_clear);
 
-	for (guint first = first_step(&steps), next, position = 1; first < steps.count; first = next, position++) {
+	for (guint first = first_step(&steps, process->joined_late), next, position = 1; first < steps.count;
+	     first = next, position++) {
 		const struct step *step = &steps.at[first];
 		guint teardown = teardown_of(&steps, first);
 		bool was_torn_down = teardown < steps.count;
 
 		next = next_beginning(&steps, (was_torn_down ? teardown : first) + 1);
 
-		bool was_unset = was_torn_down && steps.at[next - 1].phase == PHASE_UNSET;
-		guint end = was_unset	       ? steps.at[next - 1].marker :
-			    next < steps.count ? steps.at[next].marker :
-						 process->markers->len - 1;
+		guint after = was_torn_down ? step_after(&steps, teardown, next) : next;
+		bool was_unset = was_torn_down && steps.at[after - 1].phase == PHASE_UNSET;
+		guint end = was_unset		? steps.at[after - 1].marker :
+			    after < steps.count ? steps.at[after].marker :
+						  process->markers->len - 1;
 		struct test test = {
 			.from = MAX(step->marker, from),
 			.to = MIN(end, to),
 			.position = position,
-			.is_first = !first && step->phase == PHASE_SETUP,
+			.is_first = position == 1 && step->phase == PHASE_SETUP,
 			.is_partial = step->phase != PHASE_SETUP || !was_torn_down || step->marker < from || end > to ||
-				      (!was_unset && next == steps.count && process->outlived_tracing),
+				      (!was_unset && after == steps.count && process->outlived_tracing),
 		};
 
 		if (test.from < test.to || (test.from == test.to && step->marker == end)) {

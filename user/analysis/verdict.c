@@ -174,16 +174,31 @@ static void doubt_clear(void *doubt)
 	g_free(((struct doubt *)doubt)->message);
 }
 
-struct verdict *verdict_reach(const struct capture *capture, const GPtrArray *windows,
-			      const struct selection *selection, const struct rules *rules,
-			      const struct baseline *baseline)
+static struct verdict *verdict_create(const struct rules *rules)
 {
 	struct verdict *verdict = g_new(struct verdict, 1);
-	struct hearing hearing = { verdict, capture, windows, RULES };
 
 	*verdict =
 		(struct verdict){ rules, claims_new(), g_ptr_array_new(), array_new(sizeof(struct doubt), doubt_clear),
 				  g_ptr_array_new_with_free_func(g_free) };
+	return verdict;
+}
+
+struct verdict *verdict_of_nothing(const struct rules *rules, const char *reason)
+{
+	struct hearing hearing = { verdict_create(rules), .rule = RULES };
+
+	doubt(&hearing, "%s", reason);
+	return hearing.verdict;
+}
+
+struct verdict *verdict_reach(const struct capture *capture, const GPtrArray *windows,
+			      const struct selection *selection, const struct rules *rules,
+			      const struct baseline *baseline)
+{
+	struct verdict *verdict = verdict_create(rules);
+	struct hearing hearing = { verdict, capture, windows, RULES };
+
 	doubt_by_warnings(&hearing);
 	if (windows->len < capture->processes->len && !selection->pid)
 		note(&hearing, "%s process(es) lack the window's markers or the warm-up's rounds, and were not judged",

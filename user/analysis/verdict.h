@@ -21,6 +21,9 @@ struct verdict {
 struct verdict *verdict_reach(const struct capture *capture, const GPtrArray *windows,
 			      const struct selection *selection, const struct rules *rules,
 			      const struct baseline *baseline);
+
+/* Where there are no windows to judge, for this reason. */
+struct verdict *verdict_of_nothing(const struct rules *rules, const char *reason);
 void verdict_destroy(struct verdict *verdict);
 DESTROYED_BY(verdict, verdict_destroy)
 

@@ -60,7 +60,7 @@ static bool check(char **argv, int *status, GError **error)
 		return false;
 
 	int format = output_format(&output, FORMATS, error);
-	g_autoptr(report) report = format >= 0 ? report_open(paths[0], &view.selection, error) : NULL;
+	g_autoptr(report) report = format >= 0 ? report_read(paths[0], &view.selection, error) : NULL;
 	FILE *out = report ? output_open(&output, error) : NULL;
 
 	if (!out)

@@ -72,5 +72,7 @@ bool gate_finish_options(struct gate *gate, struct view_options *view, GError **
 
 struct verdict *gate_judge(const struct gate *gate, const struct report *report)
 {
+	if (report->unselected)
+		return verdict_of_nothing(gate->rules, report->unselected->message);
 	return verdict_reach(report->capture, report->windows, report->selection, gate->rules, gate->baseline);
 }

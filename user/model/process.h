@@ -75,6 +75,7 @@ struct process {
 	GStrv command;
 	char *executable;
 	bool is_interpreter, is_static;
+	bool joined_late; /* when read from a capture, which has it as a warning */
 	bool outlived_tracing;
 	bool is_sampled; /* some of its small blocks were */
 	int64_t stacks_walked, stacks_cut, frames_walked;

@@ -3,7 +3,7 @@
 #include "analysis/arenas.h"
 #include "analysis/interpreter.h"
 
-struct report *report_open(const char *path, const struct selection *selection, GError **error)
+struct report *report_read(const char *path, const struct selection *selection, GError **error)
 {
 	g_autoptr(report) report = g_new0(struct report, 1);
 
@@ -14,15 +14,24 @@ struct report *report_open(const char *path, const struct selection *selection, 
 	arenas_find(report->capture);
 	if (!selection->interpreter_frames)
 		interpreter_hide_frames(report->capture);
-	report->windows = windows_select(report->capture, selection, error);
-	if (!report->windows)
-		return NULL;
+	report->windows = windows_select(report->capture, selection, &report->unselected) ?: g_ptr_array_new();
 	arenas_warn(report->capture, report->windows);
 	return g_steal_pointer(&report);
 }
 
+struct report *report_open(const char *path, const struct selection *selection, GError **error)
+{
+	g_autoptr(report) report = report_read(path, selection, error);
+
+	if (!report || !report->unselected)
+		return g_steal_pointer(&report);
+	g_propagate_error(error, g_steal_pointer(&report->unselected));
+	return NULL;
+}
+
 void report_close(struct report *report)
 {
+	g_clear_error(&report->unselected);
 	g_clear_pointer(&report->windows, g_ptr_array_unref);
 	g_clear_pointer(&report->capture, capture_destroy);
 	g_free(report);

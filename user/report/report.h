@@ -12,9 +12,11 @@ struct report {
 	struct capture *capture;
 	const struct selection *selection;
 	GPtrArray *windows;
+	GError *unselected; /* why there are none, where the selection cannot be met */
 };
 
-/* The selection must outlive it. */
+/* The selection must outlive it. The second also fails if that cannot be met. */
+struct report *report_read(const char *path, const struct selection *selection, GError **error);
 struct report *report_open(const char *path, const struct selection *selection, GError **error);
 void report_close(struct report *report);
 DESTROYED_BY(report, report_close)

@@ -179,6 +179,8 @@ static bool read_warning(struct reader *r)
 	warnings_add(r->capture->warnings, text(r, 1), integer(r, 4), integer(r, 3),
 		     message && r->capture->processes->len > 1 ? message : text(r, 2));
 	r->capture->complete &= !integer(r, 4);
+	if (r->process)
+		r->process->joined_late |= !strcmp(text(r, 1), "joined-late");
 	return true;
 }
 
