@@ -17,6 +17,10 @@ from common import BUILD, HEAPDELTA, ROOT, TENSORFLOW, judge
 MODES = {"clean": 0, "graph-first": 0} | dict.fromkeys(
     ["forget-graph", "forget-session", "forget-tensor", "forget-output", "forget-status"], 23
 )
+SUITE_VERDICTS: dict[str, tuple[int, list[str]]] = {
+    "1": (23, ["test_embedding_cache", "test_mask_buffer"]),
+    "0": (0, []),
+}
 PYTEST = [str(TENSORFLOW / "bin" / "pytest"), "-q", "-p", "no:cacheprovider"]
 SUITE = """
 import pytest
@@ -53,7 +57,7 @@ def suites(runs: int) -> None:
     print(f"\nkeras_suite under --sample 128k --warmup 1 --max-test-leak 6M, {runs} runs each:")
     command = [*PYTEST, "-n", "2", str(ROOT / "tests" / "tensorflow" / "keras_suite")]
     rules = ["--warmup", "1", "--max-test-leak", "6M"]
-    for leak, expected in ("1", (23, ["test_embedding_cache", "test_mask_buffer"])), ("0", (0, [])):
+    for leak, expected in SUITE_VERDICTS.items():
         found = [verdict(["--sample", "128k"], rules, command, WL_CLEAR="1", WL_LEAK=leak) for _ in range(runs)]
         judge(f"WL_LEAK={leak}, verdicts other than {expected}", runs - found.count(expected), 0, "d")
 
@@ -61,7 +65,7 @@ def suites(runs: int) -> None:
 def history(work: Path) -> None:
     print("\nhistory over 100 copies of a capture of 1,000 tests under pytest:")
     (work / "test_many.py").write_text(SUITE)
-    for way in ["--sample", "128k"], []:
+    for way in ["--sample", "128k"], list[str]():
         first = work / "0.db"
         subprocess.run([HEAPDELTA, "run", "-o", first, *way, "--", *PYTEST], cwd=work, capture_output=True, check=True)
         paths = [first, *(shutil.copy(first, work / f"{number}.db") for number in range(1, 100))]

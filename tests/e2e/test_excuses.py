@@ -124,10 +124,8 @@ def test_by_thread_name(gate, write):
 
 
 def test_python_functions_files_and_hidden_interpreter_frames(tracer, write):
-    script = write(
-        "import os\nkept = [0] * 9\ndef grow(n): kept[n] = bytearray(9999)\nfor n in range(5):\n    os.environ['HEAPDELTA_MARK'] = 'a'; grow(n)\n",
-        "script.py",
-    )
+    lines = ["import os", "kept = [0] * 9", "def grow(n): kept[n] = bytearray(9999)"]
+    script = write("\n".join([*lines, "for n in range(5): os.environ['HEAPDELTA_MARK'] = 'a'; grow(n)"]), "script.py")
     capture = tracer.run(DEBIAN, script)
     lines = ["leak:nothing", "leak:^grow$", "leak:script.py", "leak:PyByteArray_Resize", "group:grow (script.py)"]
     assert [capture.check(STEADY, "--suppress", write(line)).status for line in lines] == [23, 0, 0, 0, 0]
@@ -235,9 +233,8 @@ def test_rule_without_a_value(both, write, value, rules):
 
 def test_last_section_wins_the_command_line_overrides_and_paths_start_at_the_file(suite, write):
     write("leak:start_up", "known.supp")
-    path = write(
-        "suppress = known.supp\nmax-test-leak = 1G\n[t::]\nmax-test-leak = 1G\n[small]\nmax-test-leak = 99\n[gone]\nmax-test-leak = 0\n"
-    )
+    sections = "[t::]\nmax-test-leak = 1G\n[small]\nmax-test-leak = 99\n[gone]\nmax-test-leak = 0\n"
+    path = write(f"suppress = known.supp\nmax-test-leak = 1G\n{sections}")
     verdict = suite.check("--rules", path)
     assert (verdict.found, f"{path}:8 matched no test" in verdict.notes) == ([("max-test-leak", "t::small", 100)], True)
     assert suite.check("--rules", write("max-growth = 0"), "--max-growth", "1G").status == 0

@@ -34,10 +34,8 @@ def test_max_peak_names_the_interval_and_the_allocation(gate):
     capture = gate("rounds", 100, 200, 0)
     assert capture.check("--max-peak", 5300, "--from", "round").status == 0
     (violation,) = capture.check("--max-peak", 5299, "--from", "round").violations
-    assert (
-        f"peaked at 5,300 bytes from round#3 to round#4, over the limit of 5,299: reached under spike (gate.c:{line_of('gate.c', 'spike')})"
-        in violation["message"]
-    )
+    assert "peaked at 5,300 bytes from round#3 to round#4, over the limit of 5,299" in violation["message"]
+    assert violation["message"].endswith(f"reached under spike (gate.c:{line_of('gate.c', 'spike')})")
 
 
 def test_max_test_leak(gate):

@@ -166,11 +166,12 @@ static enum warmup skip_warmup(struct window *bounds, GError **error)
 	if (!wanted)
 		return WARMUP_OVER;
 
-	g_autoptr(GArray) tests = bounds->tests = tests_find(bounds->process, bounds->from, bounds->to);
+	bounds->tests = tests_find(bounds->process, bounds->from, bounds->to);
+
 	g_autoptr(rounds) rounds = rounds_find(bounds);
 	g_autofree char *sources = rounds_sources_text(rounds);
 
-	bounds->tests = NULL;
+	g_clear_pointer(&bounds->tests, g_array_unref);
 	if (rounds->is_guess) {
 		set_error(error,
 			  "pid %d has markers from %s: choose those that make the rounds of --warmup with --rounds",
