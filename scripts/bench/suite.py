@@ -24,7 +24,7 @@ def cpu_of(command: list[str]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=5)
+    parser.add_argument("--turns", type=int, default=7)
     turns = parser.parse_args().turns
     ways = {"--sample 128k": list[float](), "--sample 128k --python-objects": list[float]()}
     cpu_of(SUITE)

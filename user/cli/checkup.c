@@ -4,6 +4,7 @@
 #include <linux/seccomp.h>
 
 #include "base/text.h"
+#include "target/code_mappings.h"
 #include "target/perf_file.h"
 #include "target/proc.h"
 #include "target/seccomp.h"

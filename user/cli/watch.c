@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/narrowing.h"
 #include "report/prometheus.h"
+#include "target/code_mappings.h"
 #include "target/growers.h"
 #include "target/proc.h"
 

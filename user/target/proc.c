@@ -169,30 +169,6 @@ int proc_open_inside(int pid, const char *path, int flags)
 	return open_inside(root, path, flags);
 }
 
-GArray *proc_code_mappings(int pid)
-{
-	size_t size;
-	g_autofree char *maps = read_file(pid, "maps", &size);
-	GArray *mappings = g_array_new(false, false, sizeof(struct proc_mapping));
-	char *rest;
-
-	/* START-END rwxp OFFSET DEVICE INODE PATH */
-	for (char *line = strtok_r(maps, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-		struct proc_mapping mapping;
-
-		mapping.start = g_ascii_strtoull(line, &line, 16);
-		mapping.end = g_ascii_strtoull(line + 1, &line, 16);
-		if (line[3] != 'x' || !strchr(line, '/'))
-			continue;
-		mapping.file_offset = g_ascii_strtoull(line + strlen(" rwxp"), &line, 16);
-		mapping.inode = g_ascii_strtoull(strchr(line + 1, ' '), NULL, 10);
-		g_snprintf(mapping.link, sizeof(mapping.link), "/proc/%d/map_files/%lx-%lx", pid, mapping.start,
-			   mapping.end);
-		g_array_append_val(mappings, mapping);
-	}
-	return mappings;
-}
-
 char *proc_fd_link(int fd)
 {
 	return g_strdup_printf("/proc/self/fd/%d", fd);

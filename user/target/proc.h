@@ -52,14 +52,6 @@ int proc_open_inside(int pid, const char *path, int flags);
 /* The same under a root that was opened earlier. */
 int open_inside(int root, const char *path, int flags);
 
-struct proc_mapping {
-	uint64_t start, end, file_offset, inode;
-	char link[64]; /* opens the file even if it was deleted, or is in a container */
-};
-
-/* The mappings of files' code, by address. */
-GArray *proc_code_mappings(int pid);
-
 /* A link that opens the very file behind one of our descriptors, whatever has happened to its name. */
 char *proc_fd_link(int fd);
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/uio.h>
 
+#include "target/code_mappings.h"
 #include "target/proc.h"
 #include "trace/images.h"
 #include "trace/sampling.h"

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "target/code_mappings.h"
 #include "target/proc.h"
 #include "target/seccomp.h"
 #include "trace/named_probes.h"
