@@ -78,14 +78,14 @@ def test_forgotten_graphs(tracer):
 def test_eight_bytes_a_round_break_the_gate(tracer):
     capture = tracer.run(*LOOP, "forget-status", 5, 1, options=GATE, status=23)
     assert "8 bytes behind each round" in capture.stderr
-    assert "TF_NewStatus called by load_run_dispose" in capture.stderr
+    assert called_by("TF_NewStatus").replace("TF_NewStatus called by", "8 under") in capture.stderr
 
 
 def test_clean_loop_is_not_accused(tracer):
     capture = tracer.run(*LOOP, "clean", 10, 1)
     assert_clean(capture.text())
     assert capture.check(*GATE).status == 0
-    assert [handle["live"] for handle in capture.report("--top", 1).handles.values()] == [0, 0]
+    assert [capture.report("--top", 1).handles[name]["live"] for name in ("TF_Session", "TF_Graph")] == [0, 0]
 
 
 def test_attach_finds_the_forgotten_sessions(tracer, tmp_path):

@@ -66,7 +66,8 @@ static void print_without_rounds(const struct page *page, struct span *whole)
 	print_groups(page, whole, true);
 }
 
-static void print_trends(const struct page *page)
+/* Beside a steady leak, one that is smaller than a single round of that would only distract. */
+static void print_trends(const struct page *page, int64_t least_bytes)
 {
 	static const char *const headings[TREND_KINDS] = {
 		[TREND_STEPS] = "Growth in steps, as of a vector that doubles, which --no-steady-growth lets pass:",
@@ -79,7 +80,7 @@ static void print_trends(const struct page *page)
 		guint count = 0;
 
 		array_for_each(struct trend, trend, trends) {
-			if (trend->kind != kind ||
+			if (trend->kind != kind || trend->bytes < least_bytes ||
 			    count >= report_top(page->window->selection, TRENDS_TOP, trends->len))
 				continue;
 
@@ -135,7 +136,7 @@ void process_text(const struct standing *standing, FILE *out)
 		print_unsteady_rounds(&page);
 	else
 		print_without_rounds(&page, standing->whole);
-	print_trends(&page);
+	print_trends(&page, standing->growth ? standing->growth->bytes_per_round : 0);
 	print_all_handles(&page);
 	print_new_threads(&page);
 	print_totals(&page, standing->whole);
