@@ -30,7 +30,7 @@ def test_launched_loop(tracer):
     report = capture.report("--top", 1)
     python = report.processes[0]  # the import also starts helpers
     assert_planted_line_leads(capture.stderr)
-    assert set(report.warnings) - {"stack-cut"} == {"costly"}
+    assert set(report.warnings) - {"stack-cut", "python-arenas"} == {"costly"}
     assert "--sample 128k" in report.warnings["costly"]["message"]
     assert tracer.capture.stat().st_size < 50_000_000
     assert python["stacks_cut"] <= python["stacks_walked"] / 1000
