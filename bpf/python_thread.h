@@ -70,14 +70,6 @@ static __always_inline bool is_in_python_loop(__u64 frame)
 	return false;
 }
 
-static __always_inline __u64 copied_word(const __u8 *copy, __u64 size, __u64 offset)
-{
-	const __u64 *word = (const __u64 *)&copy[offset & (size - 1)];
-
-	barrier_var(word); /* or clang doubts its alignment, and loads it byte by byte */
-	return *word;
-}
-
 static __always_inline bool copy_object(struct python_thread *p, __u64 address, __u64 size)
 {
 	barrier_var(size);

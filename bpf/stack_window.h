@@ -22,10 +22,7 @@ __noinline __u64 move_window(struct thread *t, __u64 address)
 
 static __always_inline __u64 window_word(const struct thread *t, __u64 offset)
 {
-	const __u64 *word = (const __u64 *)&t->window[offset & (PAGE_SIZE - 1)];
-
-	barrier_var(word); /* or clang doubts its alignment, and loads it byte by byte */
-	return *word;
+	return copied_word(t->window, PAGE_SIZE, offset);
 }
 
 /* Ends the walk, and yields 0, if the word cannot be read. */

@@ -170,6 +170,15 @@ static __always_inline long read_text(struct thread *t, __u32 limit, __u64 addre
 	return 0;
 }
 
+/* From a copy of the target's memory, whose size is a power of two. */
+static __always_inline __u64 copied_word(const __u8 *copy, __u64 size, __u64 offset)
+{
+	const __u64 *word = (const __u64 *)&copy[offset & (size - 1)];
+
+	barrier_var(word); /* or clang doubts its alignment, and loads it byte by byte */
+	return *word;
+}
+
 /* The probed function's Nth argument, from 1. */
 static __always_inline __u64 argument(const struct thread *t, __u32 number)
 {

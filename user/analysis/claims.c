@@ -211,8 +211,7 @@ int64_t claim_error(const struct claim *claim)
 
 int64_t claim_least(const struct claim *claim)
 {
-	int64_t least = claim->amount - claim_error(claim);
-
-	/* What was kept is no less than its exact part. */
-	return claim->rule == RULE_TEST_LEAK ? MAX(least, claim->amount - claim->sampled) : least;
+	if (claim->rule == RULE_TEST_LEAK)
+		return least_kept(claim->window, claim->amount, claim->sampled);
+	return claim->amount - claim_error(claim);
 }

@@ -3,11 +3,6 @@
 #include "analysis/rounds.h"
 #include "analysis/span.h"
 
-static int64_t least_of(const struct window *window, int64_t bytes, int64_t sampled)
-{
-	return MAX(bytes - span_error(window, sampled), bytes - sampled);
-}
-
 /* `known` has a part, less its figures, for each frame. */
 static struct digest_part part_for(GHashTable *known, const struct frame *frame)
 {
@@ -30,7 +25,7 @@ static void add_entry(struct digest *digest, GHashTable *known, const struct win
 		.id = g_intern_string(test ? test->id : NULL),
 		.is_first = test && test->is_first,
 		.kept_bytes = span->figures.kept_bytes,
-		.least_bytes = least_of(window, span->figures.kept_bytes, span->figures.kept_sampled),
+		.least_bytes = least_kept(window, span->figures.kept_bytes, span->figures.kept_sampled),
 		.parts = array_new(sizeof(struct digest_part), NULL),
 	};
 
@@ -41,7 +36,7 @@ static void add_entry(struct digest *digest, GHashTable *known, const struct win
 		/* A block that each round replaces is kept, and is no growth. */
 		part.kept_bytes =
 			test ? group->figures.kept_bytes : MIN(group->figures.kept_bytes, group->figures.delta_bytes);
-		part.least_bytes = least_of(window, part.kept_bytes, group->figures.kept_sampled);
+		part.least_bytes = least_kept(window, part.kept_bytes, group->figures.kept_sampled);
 		if (part.kept_bytes > 0)
 			g_array_append_val(entry.parts, part);
 	}

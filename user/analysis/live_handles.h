@@ -17,6 +17,11 @@ struct handle_type {
 	GArray *misused; /* the same for the handles that were misused, with the number of misuses */
 };
 
+static inline int64_t live_count(const struct handle_type *type)
+{
+	return type->created - type->deleted;
+}
+
 static inline bool handle_type_is_threads(const struct handle_type *type)
 {
 	return g_str_equal(type->name, THREAD_TYPE);

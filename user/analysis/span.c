@@ -180,6 +180,11 @@ int64_t span_error(const struct window *window, int64_t sampled_bytes)
 	return llround(rate * Z_95 * (Z_95 / 2 + sqrt(fabs((double)sampled_bytes) / rate + Z_95 * Z_95 / 4)));
 }
 
+int64_t least_kept(const struct window *window, int64_t bytes, int64_t sampled_bytes)
+{
+	return bytes - MIN(span_error(window, sampled_bytes), sampled_bytes);
+}
+
 int64_t part_error(const struct window *window, const struct figures *figures, int64_t sampled_bytes)
 {
 	return figures->delta_sampled || figures->kept_sampled ? span_error(window, sampled_bytes) : 0;

@@ -45,7 +45,10 @@ const struct stack *group_typical_stack(const struct window *window, const struc
 /* The half-width of the 95 % interval of a span's figure, which may also lack blocks that were never sampled. */
 int64_t span_error(const struct window *window, int64_t sampled_bytes);
 
-/* The same for a site or a group. It is 0 where all that was seen of it is exact. */
+/* The lower end of that interval, for bytes that were kept. Those are no fewer than their exact part. */
+int64_t least_kept(const struct window *window, int64_t bytes, int64_t sampled_bytes);
+
+/* span_error() for a site or a group. It is 0 where all that was seen of it is exact. */
 int64_t part_error(const struct window *window, const struct figures *figures, int64_t sampled_bytes);
 
 static inline uint64_t site_id(const struct change *change)

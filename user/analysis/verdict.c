@@ -70,8 +70,7 @@ static void review_rounds(const struct hearing *hearing, guint judged)
 	else if (judged && unmarked)
 		note(hearing, "%s process(es) without enough rounds were not judged for steady growth",
 		     grouped(unmarked));
-	for_each_claim(claim, hearing)
-	{
+	for_each_claim(claim, hearing) {
 		g_autoptr(rounds) rounds = rounds_find(claim->window);
 		g_autoptr(growth) growth =
 			claim->amount || claim->excused ? NULL : growth_find(claim->window, rounds, true);
@@ -87,8 +86,7 @@ static void review_tests(const struct hearing *hearing)
 {
 	guint whole = 0, partial = 0, unlimited = 0;
 
-	for_each_claim(claim, hearing)
-	{
+	for_each_claim(claim, hearing) {
 		unlimited += claim->limit == NO_LIMIT;
 		whole += claim->limit != NO_LIMIT && !claim->test->is_partial;
 		partial += claim->limit != NO_LIMIT && claim->test->is_partial;
@@ -103,7 +101,8 @@ static void review_tests(const struct hearing *hearing)
 	array_for_each(struct test_limit, limit, hearing->verdict->rules->test_limits) {
 		bool is_used = false;
 
-		for_each_claim(claim, hearing) is_used = is_used || glob_matches(limit->glob, claim->test->id);
+		for_each_claim(claim, hearing)
+			is_used = is_used || glob_matches(limit->glob, claim->test->id);
 		if (!is_used)
 			note(hearing, "the limit at %s matched no test", limit->place);
 	}
@@ -111,7 +110,9 @@ static void review_tests(const struct hearing *hearing)
 
 static void review_handles(const struct hearing *hearing)
 {
-	for_each_claim(claim, hearing) if (claim->type) return;
+	for_each_claim(claim, hearing)
+		if (claim->type)
+			return;
 	note(hearing, "no handle was made in the window");
 }
 
@@ -128,8 +129,8 @@ static void review(const struct hearing *hearing, guint judged)
 		      rule_kinds[hearing->rule].name);
 	else if (hearing->rule == RULE_HANDLES)
 		review_handles(hearing);
-	for_each_claim(claim, hearing) unsure +=
-		!claim->is_broken && claim->limit != NO_LIMIT && claim->amount > claim->limit;
+	for_each_claim(claim, hearing)
+		unsure += !claim->is_broken && claim->limit != NO_LIMIT && claim->amount > claim->limit;
 	if (unsure)
 		note(hearing,
 		     "%s estimate(s) are over the limit of --%s, but by less than their error: a lower --sample would tell",
@@ -144,8 +145,7 @@ static void judge(const struct hearing *hearing, const struct baseline *baseline
 
 	for (guint i = 0; i < hearing->windows->len; i++)
 		claims_add(claims, hearing->rule, g_ptr_array_index(hearing->windows, i), false);
-	for_each_claim(claim, hearing)
-	{
+	for_each_claim(claim, hearing) {
 		claim->limit = rules_limit(hearing->verdict->rules, claim->rule,
 					   claim->rule == RULE_TEST_LEAK ? claim->test->id : NULL);
 

@@ -15,8 +15,7 @@ struct frame {
 	char *function;
 	char *file;
 	char *module;
-	uint64_t
-		offset; /* an address in the ELF file, inside the call; without a module, in the process; 0 in Python */
+	uint64_t offset; /* an address in the ELF file, inside the call; without a module, in the process */
 	int line;
 	enum frame_kind kind;
 	bool inlined;

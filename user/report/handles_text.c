@@ -14,11 +14,6 @@ static GArray *without_threads(const struct window *window, guint from, guint to
 	return types;
 }
 
-static int64_t live_count(const struct handle_type *type)
-{
-	return type->created - type->deleted;
-}
-
 static void print_handle_sites(const struct page *page, struct handle_type *type)
 {
 	handle_sites_merge(type, page->window->origins);

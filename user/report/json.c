@@ -75,8 +75,8 @@ static json_t *handles_json(struct builder *builder, guint from, guint to)
 		json_array_append_new(handles,
 				      json_pack("{so sI sI sI sI so}", "type", text_json(type->name), "created",
 						(json_int_t)type->created, "deleted", (json_int_t)type->deleted, "live",
-						(json_int_t)(type->created - type->deleted), "misuses",
-						(json_int_t)type->misuses, "sites", sites));
+						(json_int_t)live_count(type), "misuses", (json_int_t)type->misuses,
+						"sites", sites));
 	}
 	return handles;
 }
@@ -87,7 +87,7 @@ static json_t *threads_left(const struct window *window, const struct test *test
 
 	array_for_each(struct handle_type, type, types)
 		if (handle_type_is_threads(type))
-			return json_integer(type->created - type->deleted);
+			return json_integer(live_count(type));
 	return json_integer(0);
 }
 

@@ -127,10 +127,8 @@ struct tally judgement_tally(const struct verdict *verdict, enum rule rule)
 {
 	struct tally tally = { 0 };
 
-	array_for_each(struct claim, claim, verdict->claims) {
-		tally.judged += claim->rule == rule && claim->limit != NO_LIMIT;
+	array_for_each(struct claim, claim, verdict->claims)
 		tally.broken += claim->rule == rule && claim->is_broken;
-	}
 	array_for_each(struct doubt, doubt, verdict->doubts)
 		if (!tally.doubt && (doubt->rule == rule || doubt->rule == RULES))
 			tally.doubt = doubt->message;

@@ -27,9 +27,9 @@ char *violation_message(const struct claim *claim);
 /* Its groups and the stack of the largest, as printable lines. */
 GStrv violation_details(const struct claim *claim);
 
-/* How many things a rule judged, and how many broke it. */
+/* How a rule fared. */
 struct tally {
-	guint judged, broken;
+	guint broken;
 	const char *doubt; /* the first that bears on the rule, or NULL */
 };
 

@@ -15,7 +15,7 @@ static char *leftovers(const struct window *window, const struct test *test)
 	GString *text = g_string_new(NULL);
 
 	array_for_each(struct handle_type, type, types) {
-		int64_t live = type->created - type->deleted;
+		int64_t live = live_count(type);
 
 		if (live)
 			g_string_append_printf(text, "%s%s %s%s", text->len ? ", " : "", grouped(live), type->name,
