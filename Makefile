@@ -55,6 +55,7 @@ $(BUILD)/filter.so: $(wildcard filter/*)
 	@mkdir -p $(@D)
 	$(CC) -O2 $(FILTER_FLAGS) -shared -nostdlib -Wl,-z,now $(filter %.c,$^) -o $@
 
+$(BUILD)/user/pack/packs.o: $(wildcard packs/*.pack)
 $(BUILD)/user/target/preload.o: $(BUILD)/filter.so
 $(BUILD)/user/target/preload.o: private USER_FLAGS += -Wa,-I$(BUILD)
 

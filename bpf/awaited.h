@@ -1,28 +1,29 @@
 /*
- * Awaits the return of a function that makes a handle or was named by --mark-after. Such a call may recurse,
- * throw, or move to another thread with its coroutine, so it is known by its stack slot alone. One that never
- * returns stays here until the slot is used again.
+ * Awaits the return of a pack's function, or of one that --mark-after names. Such a call may recurse, throw, or
+ * move to another thread with its coroutine, so it is known by its stack slot alone. One that never returns stays
+ * here until the slot is used again.
  */
 #pragma once
 
 #include "groups.h"
+#include "pack_call.h"
 #include "stacks.h"
 #include "unwind.h"
 
 #define MAX_AWAITED 65536
+#define MAX_LEVELS 4 /* of packs' functions that end by jumping to one another, and so share a slot */
 
 struct awaited_key {
 	__u64 slot;
-	__u64 image;
+	__u32 image;
+	__u32 level; /* of a pack's call, outermost first */
 };
 
 struct awaited {
 	__u64 return_address;
-	__u64 stack;
 	__u32 marks;
-	__u32 began;
-	__u32 function;
-	__u32 makes_handle;
+	__u32 levels;
+	__u64 duties; /* 16 bits for each level, innermost lowest */
 };
 
 struct {
@@ -33,17 +34,49 @@ struct {
 	__type(value, struct awaited);
 } awaited_calls SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_AWAITED);
+	__type(key, struct awaited_key);
+	__type(value, struct pack_call);
+} pack_calls SEC(".maps");
+
 static __always_inline __u64 return_address_at(__u64 slot)
 {
 	return true_return_address(slot, user_word(slot));
 }
 
-/* At the function's entry. `stack` is 0 unless it makes a handle. */
-__noinline int await_return(struct thread *t, __u64 stack)
+static __always_inline bool awaits_duty(const struct awaited *call, __u16 duty)
 {
-	struct image *image = t ? image_by_id(t->image) : NULL;
+	for (__u32 i = 0; i < MAX_LEVELS; i++)
+		if (duty && (__u16)(call->duties >> 16 * i) == duty)
+			return true;
+	return false;
+}
 
-	if (!image)
+/* Otherwise the call that is awaited in this slot has thrown. */
+static __always_inline bool has_passed_on(const struct awaited *call, __u16 to)
+{
+	const struct duty *last = array_at(&duties, (__u16)call->duties);
+
+	return last && last->passes_on && !awaits_duty(call, to);
+}
+
+__noinline int keep_pack_call(struct thread *t, __u32 level)
+{
+	if (!t)
+		return 0;
+
+	struct pack_call copy = t->pack.call; /* Linux 6.1 takes no key or value through a function's argument */
+
+	return !bpf_map_update_elem(&pack_calls, &(struct awaited_key){ t->hit.slot, t->image, level }, &copy, BPF_ANY);
+}
+
+/* At the function's entry. `for_pack` is what pack_enter() has just returned. */
+__noinline int await_return(struct thread *t, __u32 for_pack)
+{
+	if (!t)
 		return 0;
 
 	struct awaited_key key = { t->hit.slot, t->image };
@@ -54,11 +87,15 @@ __noinline int await_return(struct thread *t, __u64 stack)
 	if (outer && outer->return_address == call.return_address)
 		call = *outer;
 	call.marks |= t->hit.probe.marks_after;
-	if (stack && (!call.makes_handle || call.function == t->hit.probe.function)) {
-		call.makes_handle = true;
-		call.function = t->hit.probe.function;
-		call.stack = stack;
-		call.began = clock_add(image, 0).epoch;
+	if (for_pack) {
+		__u32 level = call.levels && has_passed_on(&call, t->hit.probe.duty) ? call.levels : 0;
+
+		if (level < MAX_LEVELS && keep_pack_call(t, level)) {
+			call.duties = (level ? call.duties << 16 : 0) | t->hit.probe.duty;
+			call.levels = level + 1;
+		} else {
+			count(t->image, COUNT_CALLS_FULL);
+		}
 	}
 	if (bpf_map_update_elem(&awaited_calls, &key, &call, BPF_ANY))
 		count(t->image, COUNT_CALLS_FULL);
@@ -81,16 +118,23 @@ __noinline int awaited_returned(struct thread *t, __u64 slot, __u64 return_addre
 	if (!found || found->return_address != return_address)
 		return 0;
 
-	struct awaited call = *found;
+	__u32 marks = found->marks, levels = found->levels;
 
 	bpf_map_delete_elem(&awaited_calls, &key);
-	if (call.makes_handle && seen)
-		handle_made(t->image, call.function, result, call.stack, call.began);
-	else if (call.makes_handle)
-		count(t->image, COUNT_RESULT_UNSEEN);
-	if (call.marks && !seen)
+	for (__u32 level = MAX_LEVELS; level-- > 0;) {
+		key.level = level;
+
+		const struct pack_call *call = level < levels ? bpf_map_lookup_elem(&pack_calls, &key) : NULL;
+
+		if (!call)
+			continue;
+		t->pack.call = *call;
+		bpf_map_delete_elem(&pack_calls, &key);
+		pack_return(t, result, seen);
+	}
+	if (marks && !seen)
 		count(t->image, COUNT_MARKER_LATE);
-	return markers_for_symbols(t->image, call.marks);
+	return markers_for_symbols(t->image, marks);
 }
 
 /* At a jump through a pointer. If it leaves an awaited function, no probe may see the return. */
@@ -112,9 +156,8 @@ static __always_inline void awaited_check_departed(struct thread *t)
 	struct awaited_key key = { t->departed.slot, t->image };
 	const struct awaited *call = bpf_map_lookup_elem(&awaited_calls, &key);
 	const struct probe *probe = &t->hit.probe;
-	bool called_again = call && t->hit.slot == key.slot &&
-			    (call->marks & probe->marks_after ||
-			     (probe->action == ACTION_MAKE_HANDLE && call->function == probe->function));
+	bool called_again =
+		call && t->hit.slot == key.slot && (call->marks & probe->marks_after || awaits_duty(call, probe->duty));
 
 	walk_stack(t, t->departed.slot, t->departed.return_address);
 	if (called_again || !(t->walk.passed_watch || t->walk.passed_signal))

@@ -21,9 +21,18 @@ int sample_taken(struct thread *t, __u64 stack, __u32 muted);
 int mapping_enter(struct thread *t, __u32 old_is_anonymous /* an answer */);
 int mapping_return(struct thread *t, __u64 result);
 
-/* handles.bpf.c */
-int handle_made(__u32 image_id, __u32 function, __u64 address, __u64 stack, __u32 began);
-int handle_ended(struct thread *t);
+/* packs.bpf.c. pack_enter() returns whether to await the call, which pack_return() then needs in thread->pack. */
+int pack_needs_stack(struct thread *t, __u32 circles);
+int pack_enter(struct thread *t, __u64 stack, __u32 circles);
+int pack_return(struct thread *t, __u64 result, __u32 seen);
+int pack_send(struct thread *t, __u64 text);
+
+/* pools.bpf.c and handles.bpf.c, for the current role */
+int pool_enter(struct thread *t);
+int pool_return(struct thread *t);
+int handle_needs_stack(struct thread *t);
+int handle_enter(struct thread *t);
+int handle_return(struct thread *t);
 int thread_changed(__u32 image_id, __u32 kind, __u32 id, __u64 stack);
 
 /* markers.bpf.c */

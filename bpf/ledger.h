@@ -2,6 +2,7 @@
 #pragma once
 
 #include "blocks.h"
+#include "events.h"
 
 #define MAX_PEAK_RACES 1024
 
@@ -72,6 +73,22 @@ __noinline int ledger_record(const struct change_key *where, __u64 side, __s64 b
 	return 0;
 }
 
+__noinline int send_step(__u32 image_id, __u64 stack, __s64 bytes, __s64 live)
+{
+	struct cut_event *event = cut_reserve(image_id, EVENT_STEP, sizeof(*event));
+
+	if (event) {
+		event->step = (struct step_details){ stack, bpf_ktime_get_ns(), bytes, live };
+		cut_submit(image_id, event);
+	}
+	return 0;
+}
+
+static __always_inline bool is_on_timeline(const struct control *state, const struct block *block)
+{
+	return state->timeline_bytes && block && !block->weight && block->size >= state->timeline_bytes;
+}
+
 /* Ends one block and begins another at a single moment. Either may be NULL. Sets the new block's birth. */
 __noinline int ledger_exchange(__u32 image_id, const struct block *dead, struct block *born)
 {
@@ -114,6 +131,10 @@ __noinline int ledger_exchange(__u32 image_id, const struct block *dead, struct 
 	__sync_fetch_and_add(&busy->count[held], -1);
 	if (both)
 		__sync_fetch_and_add(&busy->count[held ^ 1], -1);
+	if (is_on_timeline(state, dead))
+		send_step(image_id, dead->stack, -dead->size, now.live - (born ? born->size : 0));
+	if (is_on_timeline(state, born))
+		send_step(image_id, born->stack, born->size, now.live);
 	return 0;
 }
 

@@ -17,6 +17,7 @@ static __always_inline void send(struct thread *t, enum event_kind kind, __u64 r
 	event->mapping.address = result;
 	event->mapping.size = call->size;
 	event->mapping.call = call->site.slot;
+	event->mapping.time_ns = bpf_ktime_get_ns();
 	event->mapping.failed = call->action == ACTION_MUNMAP ? (int)result == -1 : (__s64)result == -1;
 	event->mapping.counted = call->counted;
 	event->mapping.keeps_old = call->keeps_old;

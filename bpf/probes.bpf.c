@@ -40,8 +40,7 @@ static __always_inline void enter_filter_site(struct thread *t)
 	}
 }
 
-/* Returns the stack of a call that makes a handle, and otherwise 0. */
-static __always_inline __u64 enter_function(struct thread *t)
+static __always_inline void enter_function(struct thread *t)
 {
 	switch (t->hit.probe.action) {
 	case ACTION_FREE:
@@ -65,12 +64,6 @@ static __always_inline __u64 enter_function(struct thread *t)
 	case ACTION_MUNMAP:
 	case ACTION_MREMAP:
 		call_enter(t, call_is_nested(t));
-		break;
-	case ACTION_MAKE_HANDLE:
-		walk_stack(t, 0, 0);
-		return name_stack(t);
-	case ACTION_END_HANDLE:
-		handle_ended(t);
 		break;
 	case ACTION_START_THREAD:
 		walk_stack(t, 0, 0);
@@ -97,7 +90,31 @@ static __always_inline __u64 enter_function(struct thread *t)
 			marker_end(t->image, true);
 		break;
 	}
-	return 0;
+}
+
+/* Returns whether the call is to be awaited. The walks begin here, as they take all the frames that BPF allows. */
+static __always_inline bool enter_pack_function(struct thread *t)
+{
+	const struct duty *duty = array_at(&duties, t->hit.probe.duty);
+	const struct control *state = array_at(&control, 0);
+	__u32 circles = 0;
+	__u64 stack = 0;
+
+	if (!duty || !state)
+		return false;
+	if (duty->has_circles) {
+		walk_stack(t, ONLY_CALLER, 0);
+
+		__u64 caller = calling_module(t) - FIRST_MODULE;
+
+		barrier_var(caller);
+		circles = caller < MAX_MODULES ? state->circles[caller] : 0;
+	}
+	if (pack_needs_stack(t, circles)) {
+		walk_stack(t, 0, 0);
+		stack = name_stack(t);
+	}
+	return pack_enter(t, stack, circles);
 }
 
 SEC("uprobe.s")
@@ -126,15 +143,16 @@ int on_site(struct pt_regs *regs)
 	arch_arguments(regs, t->hit.arguments);
 
 	/* Only at an entry is the slot known, and with it the way up the stack. */
-	if (t->departed.slot && (probe->action || probe->marks_on || probe->marks_after))
+	if (t->departed.slot && (probe->action || probe->duty || probe->marks_on || probe->marks_after))
 		awaited_check_departed(t);
 	if (probe->marks_on)
 		markers_for_symbols(t->image, probe->marks_on);
+	enter_function(t);
 
-	__u64 handle_stack = enter_function(t);
+	bool for_pack = probe->duty && enter_pack_function(t);
 
-	if (handle_stack || probe->marks_after)
-		await_return(t, handle_stack);
+	if (for_pack || probe->marks_after)
+		await_return(t, for_pack);
 	if (probe->flags & PROBE_DEPARTURE) {
 		call_may_depart(t, arch_sp(regs));
 		awaited_may_depart(t, arch_sp(regs));

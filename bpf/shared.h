@@ -3,6 +3,7 @@
 
 #include <linux/types.h>
 
+#include "shared_packs.h"
 #include "shared_python.h"
 
 #define MAX_FRAMES 1280 /* keeps a thread's scratch within 16 KiB */
@@ -33,8 +34,6 @@ enum action {
 	ACTION_MMAP,
 	ACTION_MUNMAP,
 	ACTION_MREMAP,
-	ACTION_MAKE_HANDLE,
-	ACTION_END_HANDLE,
 	ACTION_START_THREAD,
 	ACTION_END_THREAD, /* the calling one */
 	ACTION_SETENV,
@@ -49,7 +48,7 @@ enum action {
 struct signature {
 	__u8 size;
 	__u8 count;   /* multiplies the size */
-	__u8 pointer; /* the block or handle that the call ends */
+	__u8 pointer; /* the block that the call ends */
 	__u8 out;     /* where the block is stored, by a function that returns 0 for success */
 	__u8 text;    /* the string that it copies, which gives the size */
 	__u8 traits;
@@ -88,7 +87,7 @@ struct probe {
 	__u32 module;	    /* the id of its file */
 	__s32 r_debug;	    /* in the loader, how far from here its list of libraries is */
 	struct signature signature;
-	__u16 function; /* its row in the packs */
+	__u16 duty; /* 0 unless it is the entry of a pack's function */
 	__u8 action;
 	__u8 flags;
 } __attribute__((aligned(8))); /* as the kernel spaces an array's values */
@@ -102,7 +101,6 @@ enum counter {
 	COUNT_MISSED_FREE,
 	COUNT_TOO_LARGE,
 	COUNT_CALLS_FULL,
-	COUNT_RESULT_UNSEEN,
 	COUNT_LEADER_EXITED,
 	COUNT_PROCESS_LOST,
 	COUNT_LIBRARY_LOST,
@@ -117,7 +115,7 @@ enum counter {
 /*
  * An image's clock holds its epoch above its live heap bytes. One atomic addition therefore both changes the
  * live bytes and tells on which side of each cut the change fell, and delta, kept and peak all describe the
- * same order of events. A cut (a marker, a mapping call, a handle call) starts the next epoch.
+ * same order of events. A cut (a marker, a mapping call, a pack's call) starts the next epoch.
  */
 #define CLOCK_LIVE_BITS 44
 #define CLOCK_LIVE_MASK ((1ull << CLOCK_LIVE_BITS) - 1)
@@ -250,6 +248,7 @@ struct control {
 	__u64 last_module;
 	__u64 last_image; /* once each slot has been used, ids come from a queue of freed ones */
 	__u64 last_jit, last_code;
+	__u64 timeline_bytes; /* 0 without a timeline */
 	__u64 lost_processes; /* with no parent's image to count them in */
 	__u32 following;
 	__u32 tracer_pid;
@@ -257,6 +256,7 @@ struct control {
 	__u32 has_spilled; /* the hash map of blocks has been used */
 	struct name_filter names;
 	__u8 is_allocator[MAX_MODULES]; /* by id, from FIRST_MODULE: all that it maps is its own */
+	__u32 circles[MAX_MODULES];
 };
 
 /* How many programs on one CPU are writing to each side. */
@@ -354,9 +354,9 @@ enum event_kind {
 	EVENT_MARKER,
 	EVENT_UNMAPPING, /* munmap or mremap is about to run */
 	EVENT_MAPPING,	 /* mmap, munmap or mremap has returned */
-	EVENT_HANDLE_MADE,
-	EVENT_HANDLE_ENDED,
-	EVENT_THREAD_STARTED, /* with a handle's details, whose address is the thread's id */
+	EVENT_PACK,
+	EVENT_STEP, /* a block of the heap that is large enough for the timeline has come or gone */
+	EVENT_THREAD_STARTED,
 	EVENT_THREAD_ENDED,
 };
 
@@ -407,16 +407,19 @@ struct mapping_details {
 	__u64 old_address, old_size; /* what munmap or mremap takes away */
 	__u64 address, size;	     /* what mmap or mremap puts in place */
 	__u64 call;		     /* the same in a call's two events */
+	__u64 time_ns;
 	__u8 failed;
 	__u8 counted;	/* whether the new range is the program's own anonymous memory: an answer */
 	__u8 keeps_old; /* MREMAP_DONTUNMAP */
 };
 
-struct handle_details {
-	__u64 stack;
-	__u64 address;
-	__u32 function;
-	__u32 began; /* the epoch in which the making call was entered */
+struct step_details {
+	__u64 stack, time_ns;
+	__s64 bytes, live;
+};
+
+struct thread_details {
+	__u64 stack, id;
 };
 
 struct cut_event {
@@ -425,7 +428,9 @@ struct cut_event {
 	union {
 		struct marker_details marker;
 		struct mapping_details mapping;
-		struct handle_details handle;
+		struct pack_details pack;
+		struct step_details step;
+		struct thread_details thread;
 	};
 };
 

@@ -29,6 +29,16 @@ struct call {
 	__u8 departed; /* it jumped to code whose exits may have no probes */
 };
 
+/* A call to a pack's function. */
+struct pack_call {
+	__u64 arguments[MAX_PACK_ARGUMENTS];
+	__u64 given[MAX_ROLES]; /* to each of its roles, as it was at the entry */
+	__u64 stack;
+	__u32 began;
+	__u32 circles; /* of its caller's file */
+	__u32 duty;
+};
+
 /* The probe being handled. */
 struct hit {
 	struct probe probe;
@@ -80,13 +90,21 @@ struct thread {
 	struct block moving;	   /* the sampled block that realloc is working on */
 	__u64 moving_address;
 	__u64 starting_stack; /* of the pthread_create in progress */
+	__u64 op;	      /* the address of the name of the op in progress, or 0 */
 	struct hit hit;
 	struct walk walk;
 	struct stack_event trace;
 	union {
 		__u8 window[PAGE_SIZE + 8]; /* the part of the stack being walked */
 		struct module_event module;
-		char text[MAX_LABEL + MAX_PHASE + 8];
+		struct {
+			char text[MAX_LABEL + MAX_PHASE + 8];
+			struct {
+				struct pack_call call;
+				struct pack_details details; /* of the role being handled */
+				__u64 result;
+			} pack;
+		};
 	};
 };
 

@@ -6,7 +6,7 @@
 
 static struct history *history_new(void)
 {
-	return history_create(0);
+	return history_create(NULL, 0, 0);
 }
 
 static void mark(struct history *history, uint32_t epoch, enum marker_source source, const char *label)
@@ -76,7 +76,7 @@ static void interval_closed_during_a_harvest_waits_for_the_next(void **state)
 
 	assert_int_equal(first->changes->len, 0);
 	assert_int_equal(delta(second, 0), 120);
-	assert_int_equal(process_marker(second, 0)->peaks[ALL_FAMILIES], 120);
+	assert_int_equal(process_marker(second, 0)->peaks[PEAK_BOTH], 120);
 	history_destroy(history);
 }
 

@@ -11,6 +11,7 @@ static void charge_clear(void *charge)
 static void claim_clear(void *claim)
 {
 	g_array_unref(((struct claim *)claim)->charges);
+	g_clear_pointer(&((struct claim *)claim)->misuses, g_array_unref);
 }
 
 GArray *claims_new(void)
@@ -86,27 +87,25 @@ static void claim_tests(GArray *claims, struct claim template, bool lenient)
 static void claim_peak(GArray *claims, struct claim template, bool lenient)
 {
 	const struct window *window = template.window;
-	unsigned families = window->selection->families;
-	const struct marker *highest = NULL;
+	guint highest = window->from;
 
-	for (guint number = window->from + 1; number <= window->to; number++)
-		if (!highest || process_marker(window->process, number)->peaks[families] > highest->peaks[families])
-			highest = process_marker(window->process, number);
-	if (!highest)
+	if (window->from == window->to || !window->peaks)
 		return;
+	for (guint interval = window->from; interval < window->to; interval++)
+		highest = window->peaks[interval].bytes > window->peaks[highest].bytes ? interval : highest;
 
+	const struct window_peak *peak = &window->peaks[highest];
 	struct claim *claim = add_claim(claims, template);
 
-	claim->from = highest->number - 1;
-	claim->to = highest->number;
-	claim->sampled = claim->amount = MAX(highest->peaks[families] - window->live_bytes[window->from], 0);
+	claim->from = highest;
+	claim->to = highest + 1;
+	claim->sampled = claim->amount = MAX(peak->bytes - window->live_bytes[window->from], 0);
 	array_for_each(struct test, test, window->tests)
 		if (test->from <= claim->from && claim->to <= test->to)
 			claim->test = test;
 
-	bool has_stack = highest->peak_stack && highest->peaks[families] == highest->peaks[ALL_FAMILIES];
-	struct charge *charge = add_charge(claim, claim->amount,
-					   has_stack ? capture_stack(window->capture, highest->peak_stack) : NULL);
+	struct charge *charge =
+		add_charge(claim, claim->amount, peak->stack ? capture_stack(window->capture, peak->stack) : NULL);
 
 	charge->sampled = claim->sampled;
 }
@@ -169,8 +168,15 @@ static void claim_handle_type(GArray *claims, struct claim template, const struc
 
 	claim->type = type->name;
 	claim->ender = type->ender;
-	array_for_each(struct handle_site, site, template.is_misuse ? type->misused : type->sites)
-		charge_handles(claim, site->stack, site->live);
+	if (template.is_misuse) {
+		claim->misuses = g_array_ref(type->misuses);
+		array_for_each(struct misuse, misuse, type->misuses)
+			charge_handles(claim, misuse->made, misuse->count);
+	} else {
+		claim->closed = type->counts.closed;
+		array_for_each(struct handle_site, site, type->sites)
+			charge_handles(claim, site->stack, site->live);
+	}
 	g_array_sort(claim->charges, largest_first);
 }
 
@@ -187,7 +193,7 @@ static void claim_handles(GArray *claims, struct claim template, bool lenient)
 		template.is_misuse = false;
 		claim_handle_type(claims, template, type);
 		template.is_misuse = true;
-		if (type->misuses)
+		if (type->misuses->len)
 			claim_handle_type(claims, template, type);
 	}
 	if (claims->len == earlier && window->from < window->to)

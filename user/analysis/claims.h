@@ -19,6 +19,8 @@ struct claim {
 	guint from, to;		  /* markers */
 	const char *type, *ender; /* of handles */
 	bool is_misuse;
+	GArray *misuses; /* then: struct misuse */
+	int64_t closed;
 	guint rounds;
 	int64_t amount;	 /* bytes, bytes a round, or a count */
 	int64_t sampled; /* the estimated bytes that it rests on */

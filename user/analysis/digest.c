@@ -74,9 +74,9 @@ struct digest *digest_create(const char *path, const struct capture *capture, co
 {
 	g_autoptr(GHashTable) known = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	struct digest *digest = g_new(struct digest, 1);
-	bool repeats = false;
+	bool repeats = false, has_bytes = windows->len && window_has_bytes(g_ptr_array_index(windows, 0));
 
-	*digest = (struct digest){ g_strdup(path), capture->complete && !capture->method.without_heap,
+	*digest = (struct digest){ g_strdup(path), capture->complete && (has_bytes || !capture->method.without_heap),
 				   array_new(sizeof(struct digest_entry), entry_clear) };
 	for (guint i = 0; i < windows->len; i++)
 		repeats |= add_repeats(digest, known, g_ptr_array_index(windows, i));

@@ -16,7 +16,7 @@ static struct streak steady_streak(const GArray *steps, guint rounds, guint may_
 	int64_t bytes = 0;
 
 	for (guint i = steps->len; i-- > 0;) {
-		const struct step *step = &g_array_index(steps, struct step, i);
+		const struct round_step *step = &g_array_index(steps, struct round_step, i);
 		guint growing = streak.growing + (step->bytes > 0);
 
 		if (rounds - step->round - growing > may_miss)
@@ -107,7 +107,7 @@ static void add_site(struct growing_group *group, const struct stack *stack, con
 	int64_t bytes = 0;
 	guint growing = 0;
 
-	array_for_each(struct step, step, steps) {
+	array_for_each(struct round_step, step, steps) {
 		if (step->round < first_round)
 			continue;
 		g_array_index(group->deltas, int64_t, step->round - first_round) += step->bytes;

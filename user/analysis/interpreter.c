@@ -82,8 +82,9 @@ static struct visible *make_visible(struct hider *hider, const struct stack *sta
 	return visible;
 }
 
-static void replace_stack(const struct hider *hider, uint64_t *id)
+static void replace_stack(uint64_t *id, void *data)
 {
+	const struct hider *hider = data;
 	const struct visible *visible = g_hash_table_lookup(hider->by_stack, capture_stack(hider->capture, *id));
 
 	if (visible && visible->has_python)
@@ -108,14 +109,13 @@ void interpreter_hide_frames(struct capture *capture)
 		g_hash_table_insert(by_stack, capture->stacks->pdata[i],
 				    make_visible(&hider, capture->stacks->pdata[i]));
 	for (guint i = 0; i < capture->processes->len; i++) {
-		const struct process *process = g_ptr_array_index(capture->processes, i);
+		struct process *process = g_ptr_array_index(capture->processes, i);
 
 		array_for_each(struct change, change, process->changes)
-			replace_stack(&hider, &change->stack);
+			replace_stack(&change->stack, &hider);
 		array_for_each(struct handle_change, change, process->handle_changes)
-			replace_stack(&hider, &change->stack);
-		array_for_each(struct marker, marker, process->markers)
-			if (marker->peak_stack)
-				replace_stack(&hider, &marker->peak_stack);
+			if (!change->is_passing)
+				replace_stack(&change->stack, &hider);
+		process_visit_other_stacks(process, replace_stack, &hider);
 	}
 }

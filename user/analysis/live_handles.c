@@ -5,7 +5,7 @@
 static void type_clear(void *type)
 {
 	g_array_unref(((struct handle_type *)type)->sites);
-	g_array_unref(((struct handle_type *)type)->misused);
+	g_array_unref(((struct handle_type *)type)->misuses);
 }
 
 static struct handle_type *type_for(GArray *types, const struct handle_change *change)
@@ -14,8 +14,9 @@ static struct handle_type *type_for(GArray *types, const struct handle_change *c
 		if (type->name == change->type)
 			return type;
 
-	struct handle_type type = { change->type, change->ender, .sites = array_new(sizeof(struct handle_site), NULL),
-				    .misused = array_new(sizeof(struct handle_site), NULL) };
+	struct handle_type type = { change->type, change->ender, change->closer,
+				    .sites = array_new(sizeof(struct handle_site), NULL),
+				    .misuses = array_new(sizeof(struct misuse), NULL) };
 
 	g_array_append_val(types, type);
 	return &g_array_index(types, struct handle_type, types->len - 1);
@@ -29,6 +30,8 @@ static void add_live(GArray *sites, struct handle_site more)
 		if (site->stack != more.stack || site->maker != more.maker)
 			continue;
 		site->live += more.live;
+		site->bytes += more.bytes;
+		site->sampled += more.sampled;
 		if (!site->live)
 			g_array_remove_index(sites, site - (struct handle_site *)sites->data);
 		return;
@@ -46,31 +49,76 @@ static int most_first(const void *a, const void *b)
 	return compare(((const struct handle_site *)b)->live, ((const struct handle_site *)a)->live);
 }
 
+static int most_misuses_first(const void *a, const void *b)
+{
+	return compare(((const struct misuse *)b)->count, ((const struct misuse *)a)->count);
+}
+
+static const struct stack *stack_or_null(const struct window *window, uint64_t id)
+{
+	return id ? capture_stack(window->capture, id) : NULL;
+}
+
+static void add_misuse(struct handle_type *type, const struct window *window, const struct handle_change *change)
+{
+	struct misuse more = { change->misuser,
+			       change->maker,
+			       change->is_second_end,
+			       stack_or_null(window, change->stack),
+			       stack_or_null(window, change->end_stack),
+			       stack_or_null(window, change->misuse_stack),
+			       change->counts.misuses };
+
+	array_for_each(struct misuse, misuse, type->misuses) {
+		if (misuse->function == more.function && misuse->made == more.made && misuse->ended == more.ended &&
+		    misuse->used == more.used) {
+			misuse->count += more.count;
+			return;
+		}
+	}
+	g_array_append_val(type->misuses, more);
+}
+
 GArray *handles_measure(const struct window *window, guint from, guint to)
 {
 	GArray *types = array_new(sizeof(struct handle_type), type_clear);
 
-	array_for_each(struct handle_change, change, window->handle_changes) {
-		bool is_older = change->birth < window->from && from == window->from && from < to && change->misuses;
+	for_each_handle_change(change, window, from == window->from && from < to ? 0 : from, to) {
+		bool is_older = change->birth < from;
 
-		if ((change->birth < from && !is_older) || change->birth >= to)
+		if (is_older && !change->counts.misuses)
 			continue;
 
 		struct handle_type *type = type_for(types, change);
-		const struct stack *stack = capture_stack(window->capture, change->stack);
 
-		type->misuses += change->misuses;
-		add_live(type->misused, (struct handle_site){ stack, change->maker, change->misuses });
-		if (is_older)
-			continue;
-		type->created += change->made;
-		type->deleted += change->ended;
-		add_live(type->sites, (struct handle_site){ stack, change->maker, change->made - change->ended });
+		if (change->counts.misuses)
+			add_misuse(type, window, change);
+		handle_counts_add(&type->counts, is_older ?
+							 &(struct handle_counts){ .misuses = change->counts.misuses } :
+							 &change->counts);
+		type->holder = change->holder ?: type->holder;
+		if (!is_older)
+			add_live(type->sites, (struct handle_site){ stack_or_null(window, change->stack), change->maker,
+								    change->counts.made - change->counts.ended });
 	}
 	g_array_sort(types, by_name);
-	array_for_each(struct handle_type, type, types)
+	array_for_each(struct handle_type, type, types) {
 		g_array_sort(type->sites, most_first);
+		g_array_sort(type->misuses, most_misuses_first);
+	}
 	return types;
+}
+
+struct handle_counts *handles_at_markers(const struct window *window, const char *type)
+{
+	struct handle_counts *counts = g_new0(struct handle_counts, window->to - window->from + 1);
+
+	for_each_handle_change(change, window, window->from, window->to)
+		if (change->type == type)
+			handle_counts_add(&counts[change->interval + 1 - window->from], &change->counts);
+	for (guint i = 0; i < window->to - window->from; i++)
+		handle_counts_add(&counts[i + 1], &counts[i]);
+	return counts;
 }
 
 void handle_sites_merge(struct handle_type *type, struct origins *origins)

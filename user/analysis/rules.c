@@ -89,15 +89,22 @@ static char *too_fine(const char *name, int64_t limit, int64_t rate)
 	return g_strconcat(text->str, "trace without --sample", NULL);
 }
 
-char *rules_obstacle(const struct rules *rules, enum rule rule, const struct method *method, unsigned families)
+char *rules_obstacle(const struct rules *rules, enum rule rule, const struct method *method,
+		     const struct families *families)
 {
 	const struct rule_kind *kind = &rule_kinds[rule];
-	bool is_sampled = kind->counts_bytes && method->sample_bytes > 0 && families & 1u << FAMILY_HEAP;
+	bool is_sampled = kind->counts_bytes && method->sample_bytes > 0 && families_have(families, FAMILY_HEAP);
 
 	if (!rules_have(rules, rule))
 		return NULL;
-	if (kind->counts_bytes && method->without_heap)
-		return g_strdup_printf("--%s needs bytes, and --no-heap counts none: trace without it", kind->name);
+	if (kind->counts_bytes && !method_counts(method, families))
+		return g_strdup_printf(
+			"--%s needs bytes, and --no-heap counts none but those of pools: trace without it, or choose a pool with --family",
+			kind->name);
+	if (rule == RULE_PEAK && !families_have_peak(families))
+		return g_strdup_printf(
+			"--%s needs a peak, and those of several families do not add up: choose one with --family",
+			kind->name);
 	if (rule == RULE_HANDLES && method->one_library)
 		return g_strdup_printf("--%s needs handles, and --lib probes none: trace without it", kind->name);
 	if (is_sampled && rule == RULE_STEADY)

@@ -41,4 +41,5 @@ bool rules_have_any(const struct rules *rules);
 int64_t rules_limit(const struct rules *rules, enum rule rule, const char *test);
 
 /* Why a capture that is made in this way can never be judged by the rule, with the remedy; or NULL. */
-char *rules_obstacle(const struct rules *rules, enum rule rule, const struct method *method, unsigned families);
+char *rules_obstacle(const struct rules *rules, enum rule rule, const struct method *method,
+		     const struct families *families);

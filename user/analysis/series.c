@@ -7,12 +7,12 @@ static void add_step(GHashTable *table, const void *key, guint round, int64_t by
 	GArray *steps = g_hash_table_lookup(table, key);
 
 	if (!steps) {
-		steps = array_new(sizeof(struct step), NULL);
+		steps = array_new(sizeof(struct round_step), NULL);
 		g_hash_table_insert(table, (void *)key, steps);
 	}
-	if (!steps->len || g_array_index(steps, struct step, steps->len - 1).round != round)
-		g_array_append_val(steps, ((struct step){ round, 0 }));
-	g_array_index(steps, struct step, steps->len - 1).bytes += bytes;
+	if (!steps->len || g_array_index(steps, struct round_step, steps->len - 1).round != round)
+		g_array_append_val(steps, ((struct round_step){ round, 0 }));
+	g_array_index(steps, struct round_step, steps->len - 1).bytes += bytes;
 }
 
 const struct frame *series_group_of(const struct window *window, const void *site)

@@ -4,12 +4,12 @@
 #include "analysis/rounds.h"
 
 /* A round in which nothing changed has none. */
-struct step {
+struct round_step {
 	guint round;
 	int64_t bytes;
 };
 
-/* Each value is an array of struct step. */
+/* Each value is an array of struct round_step. */
 struct series {
 	guint rounds;
 	GHashTable *sites;  /* by id */

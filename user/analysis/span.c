@@ -132,11 +132,8 @@ static struct span *measure(const struct window *window, guint from, guint to, b
 	span->groups = g_ptr_array_new_with_free_func(group_destroy);
 	find_sites(span, window, of_test);
 	find_groups(span, window);
-	for (guint marker = from + 1; marker <= to; marker++) {
-		int64_t most = process_marker(window->process, marker)->peaks[window->selection->families];
-
-		span->peak_bytes = MAX(span->peak_bytes, most - window->live_bytes[from]);
-	}
+	for (guint i = from; i < to && window->peaks; i++)
+		span->peak_bytes = MAX(span->peak_bytes, window->peaks[i].bytes - window->live_bytes[from]);
 	return span;
 }
 
@@ -175,7 +172,7 @@ int64_t span_error(const struct window *window, int64_t sampled_bytes)
 {
 	double rate = (double)window->capture->method.sample_bytes;
 
-	if (!window->process->is_sampled || rate <= 0 || !(window->selection->families & 1u << FAMILY_HEAP))
+	if (!window->process->is_sampled || rate <= 0 || !families_have(&window->families, FAMILY_HEAP))
 		return 0;
 	return llround(rate * Z_95 * (Z_95 / 2 + sqrt(fabs((double)sampled_bytes) / rate + Z_95 * Z_95 / 4)));
 }

@@ -4,6 +4,8 @@
 #include "analysis/origins.h"
 #include "analysis/window.h"
 
+#define STACK_BITS 32 /* the low half of a site's id, which is all that GLib hashes */
+
 struct figures {
 	int64_t delta_bytes, delta_blocks, kept_bytes, kept_blocks;
 	int64_t delta_sampled, kept_sampled; /* the estimated bytes, of either sign, that each rests on */
@@ -12,7 +14,7 @@ struct figures {
 struct span_site {
 	struct figures figures;
 	uint64_t id; /* tells sites apart, across spans too */
-	enum family family;
+	GQuark family;
 	bool arenas;
 	const struct stack *stack;
 };
@@ -30,7 +32,7 @@ struct span {
 	guint from, to;
 	struct figures figures;
 	struct figures runner; /* of a test: what pytest itself allocated, which is in nothing else but the peak */
-	int64_t peak_bytes;
+	int64_t peak_bytes;    /* if the window has peaks */
 	GPtrArray *sites, *groups;
 };
 
@@ -53,7 +55,7 @@ int64_t part_error(const struct window *window, const struct figures *figures, i
 
 static inline uint64_t site_id(const struct change *change)
 {
-	return change->stack * FAMILIES + change->family;
+	return (uint64_t)change->family << STACK_BITS | change->stack;
 }
 
 static inline bool change_is_runners(const struct window *window, const struct change *change)
@@ -63,5 +65,5 @@ static inline bool change_is_runners(const struct window *window, const struct c
 
 static inline const struct stack *site_stack(const struct window *window, uint64_t id)
 {
-	return capture_stack(window->capture, id / FAMILIES);
+	return capture_stack(window->capture, id & ((1ull << STACK_BITS) - 1));
 }

@@ -9,7 +9,7 @@
 
 enum phase { PHASE_SETUP, PHASE_CALL, PHASE_TEARDOWN, PHASE_UNSET };
 
-struct step {
+struct test_step {
 	guint marker;
 	enum phase phase;
 	const char *id; /* not ended by a NUL */
@@ -17,7 +17,7 @@ struct step {
 };
 
 struct steps {
-	const struct step *at;
+	const struct test_step *at;
 	guint count;
 };
 
@@ -25,10 +25,10 @@ static GArray *read_steps(const struct process *process)
 {
 	static const char *const endings[PHASE_UNSET] = { " (setup)", " (call)", " (teardown)" };
 	const char *source = g_intern_static_string(TESTS_SOURCE);
-	GArray *steps = array_new(sizeof(struct step), NULL);
+	GArray *steps = array_new(sizeof(struct test_step), NULL);
 
 	array_for_each(struct marker, marker, process->markers) {
-		struct step step = { marker->number, .id = marker->label };
+		struct test_step step = { marker->number, .id = marker->label };
 
 		if (marker->source != source)
 			continue;
@@ -41,7 +41,7 @@ static GArray *read_steps(const struct process *process)
 	return steps;
 }
 
-static bool is_of(const struct step *step, const struct step *other)
+static bool is_of(const struct test_step *step, const struct test_step *other)
 {
 	return step->phase != PHASE_UNSET && step->id_size == other->id_size &&
 	       !memcmp(step->id, other->id, step->id_size);
@@ -50,7 +50,7 @@ static bool is_of(const struct step *step, const struct step *other)
 /* A setup that was only restored is not followed by a later phase. That of the last test may have no successor. */
 static bool begins_test(const struct steps *steps, guint index)
 {
-	const struct step *setup = &steps->at[index];
+	const struct test_step *setup = &steps->at[index];
 
 	if (setup->phase != PHASE_SETUP)
 		return false;
@@ -107,12 +107,12 @@ static void test_clear(void *test)
 GArray *tests_find(const struct process *process, guint from, guint to)
 {
 	g_autoptr(GArray) all = read_steps(process);
-	struct steps steps = { (struct step *)all->data, all->len };
+	struct steps steps = { (struct test_step *)all->data, all->len };
 	GArray *tests = array_new(sizeof(struct test), test_clear);
 
 	for (guint first = first_step(&steps, process->joined_late), next, position = 1; first < steps.count;
 	     first = next, position++) {
-		const struct step *step = &steps.at[first];
+		const struct test_step *step = &steps.at[first];
 		guint teardown = teardown_of(&steps, first);
 		bool was_torn_down = teardown < steps.count;
 

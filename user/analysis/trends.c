@@ -21,7 +21,7 @@ static struct shape shape_of(const GArray *steps, guint rounds)
 	struct shape shape = { 0 };
 	struct trend *trend = &shape.trend;
 
-	array_for_each(struct step, step, steps) {
+	array_for_each(struct round_step, step, steps) {
 		guint third = (rounds - 1 - step->round) / (rounds / 3);
 
 		shape.shrinks |= step->bytes < 0;

@@ -27,7 +27,7 @@ static void doubt_by_warnings(const struct hearing *hearing)
 {
 	array_for_each(struct warning, warning, hearing->capture->warnings) {
 		bool matters =
-			!strcmp(warning->code, "marker-unfired") ||
+			!strcmp(warning->code, "marker-unfired") || !strcmp(warning->code, "pack-unmatched") ||
 			(!strcmp(warning->code, "handles-late") && rules_have(hearing->verdict->rules, RULE_HANDLES));
 
 		if (warning->incomplete || matters)
@@ -204,7 +204,7 @@ struct verdict *verdict_reach(const struct capture *capture, const GPtrArray *wi
 		note(&hearing, "%s process(es) lack the window's markers or the warm-up's rounds, and were not judged",
 		     grouped(capture->processes->len - windows->len));
 	for (hearing.rule = 0; hearing.rule < RULES; hearing.rule++) {
-		g_autofree char *obstacle = rules_obstacle(rules, hearing.rule, &capture->method, selection->families);
+		g_autofree char *obstacle = rules_obstacle(rules, hearing.rule, &capture->method, &selection->families);
 
 		if (!rules_have(rules, hearing.rule))
 			continue;

@@ -35,10 +35,8 @@ static bool find_marker(const struct process *process, const char *name, guint *
 	return find_label(process, label, position, number);
 }
 
-static void window_destroy(void *data)
+void window_destroy(struct window *window)
 {
-	struct window *window = data;
-
 	for (guint i = 0; i < window->to; i++) {
 		g_slist_free(window->happened[i]);
 		g_slist_free(window->born[i]);
@@ -46,6 +44,8 @@ static void window_destroy(void *data)
 	g_free(window->happened);
 	g_free(window->born);
 	g_free(window->live_bytes);
+	g_free(window->peaks);
+	g_free(window->first_handle_change);
 	origins_destroy(window->origins);
 	g_array_unref(window->tests);
 	g_array_unref(window->handle_changes);
@@ -100,14 +100,50 @@ static void take_handle_change(const struct sieve *sieve, const struct handle_ch
 	struct suspect suspect = { .thread = change->thread,
 				   .test = sieve->tests[change->birth],
 				   .maker = change->maker };
-	struct suppressed *tally = suppression_of(sieve, suspect, change->stack, change->whole_stack);
+	struct suppressed *tally =
+		change->is_passing ? NULL : suppression_of(sieve, suspect, change->stack, change->whole_stack);
 
 	if (!tally) {
 		g_array_append_vals(sieve->window->handle_changes, change, 1);
 		return;
 	}
 	tally->is_used = true;
-	tally->handles += change->birth >= sieve->window->from ? change->made - change->ended : 0;
+	tally->handles += change->birth >= sieve->window->from ? change->counts.made - change->counts.ended : 0;
+}
+
+static int by_birth(const void *a, const void *b)
+{
+	return compare(((const struct handle_change *)a)->birth, ((const struct handle_change *)b)->birth);
+}
+
+static void index_handle_changes(struct window *window)
+{
+	g_array_sort(window->handle_changes, by_birth);
+	window->first_handle_change = g_new0(guint, window->to + 1);
+	array_for_each(struct handle_change, change, window->handle_changes)
+		window->first_handle_change[change->birth + 1]++;
+	for (guint i = 0; i < window->to; i++)
+		window->first_handle_change[i + 1] += window->first_handle_change[i];
+}
+
+static struct window_peak *find_peaks(const struct window *window)
+{
+	const struct families *families = &window->families;
+	struct window_peak *peaks = g_new0(struct window_peak, window->to + 1);
+	enum peak_kind kind = families->count > 1		? PEAK_BOTH :
+			      families->names[0] == FAMILY_HEAP ? PEAK_HEAP :
+								  PEAK_MMAP;
+
+	for (guint i = 0; i < window->to && !families_have_pool(families); i++) {
+		const struct marker *marker = process_marker(window->process, i + 1);
+		int64_t bytes = marker->peaks[kind];
+
+		peaks[i] = (struct window_peak){ bytes, bytes == marker->peaks[PEAK_BOTH] ? marker->peak_stack : 0 };
+	}
+	array_for_each(struct pool_peak, peak, window->process->pool_peaks)
+		if (peak->interval < window->to && peak->family == families->names[0])
+			peaks[peak->interval] = (struct window_peak){ peak->bytes, peak->stack };
+	return peaks;
 }
 
 static struct window *window_create(struct window bounds)
@@ -118,7 +154,8 @@ static struct window *window_create(struct window bounds)
 	window->live_bytes = g_new0(int64_t, window->to + 1);
 	window->happened = g_new0(GSList *, window->to);
 	window->born = g_new0(GSList *, window->to);
-	window->handle_changes = array_new(sizeof(struct handle_change), NULL);
+	window->handle_changes = g_array_sized_new(false, false, sizeof(struct handle_change), 1);
+	window->peaks = families_have_peak(&window->families) ? find_peaks(window) : NULL;
 	window->suppressed = g_new0(struct suppressed, selection->suppressions->len);
 	window->origins = origins_create(window->process, selection->own);
 	window->tests = tests_find(window->process, window->from, window->to);
@@ -131,14 +168,24 @@ static struct window *window_create(struct window bounds)
 		for (guint interval = test->from; interval < test->to; interval++)
 			tests[interval] = test->id;
 	array_for_each(struct change, change, window->process->changes)
-		if (change->interval < window->to && selection->families & 1u << change->family)
+		if (change->interval < window->to && (families_have(&window->families, change->family) ||
+						      families_have(&window->families, change->part)))
 			take_change(&sieve, change);
 	array_for_each(struct handle_change, change, window->process->handle_changes)
 		if (change->interval >= window->from && change->interval < window->to)
 			take_handle_change(&sieve, change);
 	for (guint i = 0; i < window->to; i++)
 		window->live_bytes[i + 1] += window->live_bytes[i];
+	index_handle_changes(window);
 	return window;
+}
+
+struct window *window_of_family(const struct window *window, GQuark family)
+{
+	struct window bounds = *window;
+
+	bounds.families = (struct families){ 1, { family } };
+	return window_create(bounds);
 }
 
 static bool find_bounds(struct window *bounds, GError **error)
@@ -192,12 +239,12 @@ static enum warmup skip_warmup(struct window *bounds, GError **error)
 
 GPtrArray *windows_select(const struct capture *capture, const struct selection *selection, GError **error)
 {
-	g_autoptr(GPtrArray) windows = g_ptr_array_new_with_free_func(window_destroy);
+	g_autoptr(GPtrArray) windows = g_ptr_array_new_with_free_func((GDestroyNotify)window_destroy);
 	g_autoptr(GError) reason = NULL;
 
 	for (guint i = 0; i < capture->processes->len; i++) {
 		struct window bounds = { capture, g_ptr_array_index(capture->processes, i), selection,
-					 .rounds_source = selection->rounds };
+					 .families = selection->families, .rounds_source = selection->rounds };
 
 		if (selection->pid && selection->pid != bounds.process->pid)
 			continue;

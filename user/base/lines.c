@@ -37,13 +37,8 @@ static void line_clear(void *data)
 	g_free(line->place);
 }
 
-GArray *lines_read(const char *path, GError **error)
+GArray *lines_split(const char *whole, const char *path)
 {
-	g_autofree char *whole = read_text(path, error);
-
-	if (!whole)
-		return NULL;
-
 	GArray *lines = array_new(sizeof(struct line), line_clear);
 	const char *at = whole;
 
@@ -59,6 +54,13 @@ GArray *lines_read(const char *path, GError **error)
 				lines, ((struct line){ g_strdup(text->str), g_strdup_printf("%s:%u", path, number) }));
 	}
 	return lines;
+}
+
+GArray *lines_read(const char *path, GError **error)
+{
+	g_autofree char *whole = read_text(path, error);
+
+	return whole ? lines_split(whole, path) : NULL;
 }
 
 char *pattern_to_glob(const char *pattern)

@@ -11,6 +11,7 @@ struct line {
 
 /* An array of struct line, less blank lines and comments. Any kind of line end will do, and so will a BOM. */
 GArray *lines_read(const char *path, GError **error);
+GArray *lines_split(const char *whole, const char *path);
 
 /*
  * Turns one of LeakSanitizer's patterns into a glob for glob_matches(). It matches anywhere in a text, `*` stands

@@ -45,3 +45,10 @@ void print_line(FILE *out, const char *format, ...)
 
 	fprintf(out, "%s\n", line);
 }
+
+const char *plural_of(const char *type, gint64 count)
+{
+	if (count != 1 && g_str_has_suffix(type, "us"))
+		return "es";
+	return g_str_has_suffix(type, "s") ? "" : plural(count);
+}

@@ -17,3 +17,6 @@ void print_line(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The ending of a plural noun. */
 #define plural(count) ((count) == 1 ? "" : "s")
+
+/* The same for a type, such as TF_Status or TF_SessionOptions. */
+const char *plural_of(const char *type, gint64 count);

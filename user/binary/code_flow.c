@@ -80,6 +80,7 @@ static bool follow(struct search *search, uint64_t target, struct function_exit 
 			if (exit->import || !measure_bare_code(search->file, target, &part))
 				return false;
 		}
+		search->flow->passes_on |= part.address == target;
 		g_array_append_val(search->parts, part);
 	}
 	g_array_append_val(search->targets, target);
@@ -116,6 +117,7 @@ static void note_instruction(struct search *search, uint64_t address, const stru
 		return;
 	}
 	search->flow->whole &= instruction->probeable;
+	search->flow->passes_on |= !exit.returns;
 	g_array_append_val(search->flow->exits, exit);
 }
 

@@ -16,6 +16,7 @@ struct code_flow {
 	GArray *exits;
 	uint64_t first_target; /* the lowest address past the entry to which anything jumps */
 	bool jumps_indirectly;
+	bool passes_on; /* it may end by jumping to another function */
 };
 
 /* `name`, which may be NULL, finds a cold part that only a switch leads to. */

@@ -16,6 +16,7 @@ void view_options_clear(struct view_options *options)
 	g_free(options->families);
 	g_free(options->warmup);
 	g_strfreev(options->suppression_files);
+	g_slist_free_full(options->named_files, g_free);
 	*options = (struct view_options){ 0 };
 }
 
@@ -24,8 +25,8 @@ void view_options_add(struct view_options *options, GOptionContext *context)
 {
 	struct selection *selection = &options->selection;
 	const GOptionEntry entries[] = {
-		{ "family", 0, 0, G_OPTION_ARG_FILENAME, &options->families, "Count heap, mmap or, by default, both",
-		  "NAME[,NAME]" },
+		{ "family", 0, 0, G_OPTION_ARG_FILENAME, &options->families,
+		  "Count heap, mmap, a pool or POOL:INSTANCE, in place of heap and mmap", "NAME[,NAME]" },
 		{ "top", 0, 0, G_OPTION_ARG_INT, &selection->top, "Show N sites and groups for each span; 0 is all",
 		  "N" },
 		{ "own", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &selection->own,
@@ -60,24 +61,9 @@ void view_options_add_window(struct view_options *options, GOptionContext *conte
 	g_option_context_add_main_entries(context, entries, NULL);
 }
 
-bool parse_families(const char *text, unsigned *families, GError **error)
-{
-	g_auto(GStrv) names = g_strsplit(text, ",", -1);
-
-	*families = *names ? 0 : ALL_FAMILIES;
-	for (char **name = names; *name; name++) {
-		enum family family = family_by_name(g_strstrip(*name));
-
-		if (family == FAMILIES)
-			return fail(error, "there is no family '%s': use heap, mmap or heap,mmap", *name);
-		*families |= 1u << family;
-	}
-	return true;
-}
-
 bool view_options_finish(struct view_options *options, GError **error)
 {
-	if (!parse_families(options->families ?: "", &options->selection.families, error))
+	if (!families_parse(options->families ?: "", &options->selection.families, error))
 		return false;
 	if (options->warmup && !parse_count(options->warmup, &options->selection.warmup, error)) {
 		g_prefix_error(error, "--warmup ");
@@ -94,6 +80,9 @@ bool view_options_spared(const struct view_options *options, const char *path, G
 {
 	for (char **input = options->suppression_files; input && *input; input++)
 		if (!output_spares(path, *input, error))
+			return false;
+	for (const GSList *input = options->named_files; input; input = input->next)
+		if (!output_spares(path, input->data, error))
 			return false;
 	return true;
 }

@@ -7,6 +7,7 @@ typedef struct view_options {
 	struct selection selection;
 	char *families, *warmup;
 	GStrv suppression_files;
+	GSList *named_files; /* of suppressions too, from a file of rules */
 } view_options;
 
 void view_options_clear(struct view_options *options);
@@ -17,9 +18,6 @@ void view_options_add(struct view_options *options, GOptionContext *context);
 
 /* Adds --from, --to and --pid. */
 void view_options_add_window(struct view_options *options, GOptionContext *context);
-
-/* "heap,mmap", as a bit for each. */
-bool parse_families(const char *text, unsigned *families, GError **error);
 
 /* After parsing: checks the values, and completes the selection. */
 bool view_options_finish(struct view_options *options, GError **error);

@@ -43,7 +43,7 @@ static bool set_rounds(struct reader *reader, const char *value, GError **error)
 static bool set_family(struct reader *reader, const char *value, GError **error)
 {
 	set_if_open(&reader->view->families, value);
-	return parse_families(value, &(unsigned){ 0 }, error);
+	return families_parse(value, &(struct families){ 0 }, error);
 }
 
 static bool set_baseline(struct reader *reader, const char *value, GError **error)
@@ -70,6 +70,7 @@ static bool add_suppressions(struct reader *reader, const char *value, GError **
 {
 	g_autofree char *path = path_of(reader, value);
 
+	reader->view->named_files = g_slist_prepend(reader->view->named_files, g_strdup(path));
 	return suppressions_read(reader->view->selection.suppressions, path, error);
 }
 

@@ -22,8 +22,22 @@ static const struct quantity quantities[] = {
 	  offsetof(struct tracing, options.limits.max_blocks) },
 	{ "buffer", parse_size, "32M", "64k", "1G", "Have this much room for what the tracer has not read yet (32M)",
 	  "SIZE", offsetof(struct tracing, options.limits.buffer_bytes) },
+	{ "timeline", parse_size, NULL, "1", "1024G", "Record each allocation and free of at least this size", "BYTES",
+	  offsetof(struct tracing, options.timeline_bytes) },
 	{ NULL },
 };
+
+/* An instance's name is known only once it has been seen. */
+static bool check_families(const struct families *families, const struct packs *packs, GError **error)
+{
+	for (guint i = 0; i < families->count; i++)
+		if (family_is_pool(families->names[i]) &&
+		    !packs_section(packs, family_name(family_whole(families->names[i])), true))
+			return fail(error,
+				    "there is no family '%s': use heap, mmap, tensor, cuda, or a pool from --probes",
+				    family_name(families->names[i]));
+	return true;
+}
 
 bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv, GError **error)
 {
@@ -39,8 +53,10 @@ bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv
 		  "[FILE:]SYMBOL" },
 		{ "mark-after", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &after, "Place a marker as this function returns",
 		  "[FILE:]SYMBOL" },
+		{ "probes", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tracing->pack_files,
+		  "Also trace the pools and handles that this pack declares", "FILE" },
 		{ "no-heap", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_heap,
-		  "Trace handles and markers alone, at next to no cost" },
+		  "Trace handles, pools and markers alone" },
 		{ "no-python-frames", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_python,
 		  "Walk native frames alone" },
 		{ "no-return-probes", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_return_probes,
@@ -57,6 +73,10 @@ bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv
 	    !quantities_read(quantities, texts, tracing, error))
 		return false;
 	tracing->sudo &= geteuid() != 0;
+	tracing->options.packs = packs_load(tracing->pack_files, error);
+	if (!tracing->options.packs ||
+	    !check_families(&tracing->view.selection.families, tracing->options.packs, error))
+		return false;
 	tracing->options.marks = marks_parse(on, after, error);
 	return tracing->options.marks;
 }
@@ -68,6 +88,8 @@ void tracing_clear(struct tracing *tracing)
 	g_clear_pointer(&tracing->tracer, tracer_destroy);
 	g_clear_pointer(&tracing->writer, capture_writer_destroy);
 	g_clear_pointer(&tracing->options.marks, g_array_unref);
+	g_clear_pointer(&tracing->options.packs, packs_destroy);
+	g_clear_pointer(&tracing->pack_files, g_strfreev);
 	g_clear_pointer(&tracing->operands, g_strfreev);
 	g_clear_pointer(&tracing->output, g_free);
 	g_clear_pointer(&tracing->options.library, g_free);
@@ -99,8 +121,12 @@ char *tracing_plain_name(const char *name)
 
 static struct method method_of(const struct tracing *tracing)
 {
-	return (struct method){ tracing->options.scope == SCOPE_SYSTEM, tracing->options.without_heap,
-				tracing->sample_bytes, tracing->python_objects, tracing->options.library };
+	return (struct method){ tracing->options.scope == SCOPE_SYSTEM,
+				tracing->options.without_heap,
+				tracing->sample_bytes,
+				tracing->python_objects,
+				tracing->options.library,
+				tracing->options.timeline_bytes };
 }
 
 static bool check_rules(const struct tracing *tracing, GError **error)
@@ -109,12 +135,17 @@ static bool check_rules(const struct tracing *tracing, GError **error)
 
 	for (int rule = 0; rule < RULES; rule++) {
 		g_autofree char *obstacle =
-			rules_obstacle(tracing->gate.rules, rule, &method, tracing->view.selection.families);
+			rules_obstacle(tracing->gate.rules, rule, &method, &tracing->view.selection.families);
 
 		if (obstacle)
 			return fail(error, "%s", obstacle);
 	}
-	return output_spares(tracing->output, tracing->gate.baseline_path, error);
+	for (char **pack = tracing->pack_files; pack && *pack; pack++)
+		if (!output_spares(tracing->output, *pack, error))
+			return false;
+	return output_spares(tracing->output, tracing->gate.baseline_path, error) &&
+	       output_spares(tracing->output, tracing->gate.rules_path, error) &&
+	       view_options_spared(&tracing->view, tracing->output, error);
 }
 
 bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError **error)
@@ -213,6 +244,9 @@ void tracing_stop(struct tracing *tracing)
 	tracees_stop(tracing->tracees);
 	if (!marks_check_found(tracing->options.marks, false, &missing))
 		collector_warn_of_all(tracing->tracer->collector, "no-such-symbol", true, missing->message);
+	g_clear_error(&missing);
+	if (!packs_check_found(tracing->options.packs, &missing))
+		collector_warn_of_all(tracing->tracer->collector, "pack-unmatched", false, missing->message);
 }
 
 static void warn_of_silent_marks(struct tracing *tracing)

@@ -14,7 +14,7 @@ typedef struct tracing {
 	int64_t duration_ns, period_ns, sample_bytes;
 	gboolean python_objects;
 	gboolean sudo; /* and this process is not root */
-	GStrv operands;
+	GStrv operands, pack_files;
 	bool quiet; /* about being ready */
 
 	struct capture_writer *writer;

@@ -1,16 +1,5 @@
 #include "model/process.h"
 
-const char *const family_names[FAMILIES] = { "heap", "mmap" };
-
-enum family family_by_name(const char *name)
-{
-	enum family family = 0;
-
-	while (family < FAMILIES && g_ascii_strcasecmp(name, family_names[family]) != 0)
-		family++;
-	return family;
-}
-
 static void marker_clear(void *marker)
 {
 	g_free(((struct marker *)marker)->label);
@@ -42,6 +31,9 @@ struct process *process_create(const struct process *template)
 	process->markers = array_new(sizeof(struct marker), marker_clear);
 	process->changes = array_new(sizeof(struct change), NULL);
 	process->handle_changes = array_new(sizeof(struct handle_change), NULL);
+	process->pools = array_new(sizeof(struct pool), NULL);
+	process->pool_peaks = array_new(sizeof(struct pool_peak), NULL);
+	process->timeline = array_new(sizeof(struct step), NULL);
 	process->warnings = warnings_new();
 	return process;
 }
@@ -66,8 +58,40 @@ void process_destroy(struct process *process)
 	g_array_unref(process->markers);
 	g_array_unref(process->changes);
 	g_array_unref(process->handle_changes);
+	g_array_unref(process->pools);
+	g_array_unref(process->pool_peaks);
+	g_array_unref(process->timeline);
 	g_array_unref(process->warnings);
 	g_free(process);
+}
+
+static void visit_if_any(stack_visitor *visit, uint64_t *stack, void *data)
+{
+	if (*stack)
+		visit(stack, data);
+}
+
+void process_visit_other_stacks(struct process *process, stack_visitor *visit, void *data)
+{
+	array_for_each(struct marker, marker, process->markers)
+		visit_if_any(visit, &marker->peak_stack, data);
+	array_for_each(struct pool_peak, peak, process->pool_peaks)
+		visit_if_any(visit, &peak->stack, data);
+	array_for_each(struct step, step, process->timeline)
+		visit_if_any(visit, &step->stack, data);
+	array_for_each(struct handle_change, change, process->handle_changes) {
+		visit_if_any(visit, &change->end_stack, data);
+		visit_if_any(visit, &change->misuse_stack, data);
+	}
+}
+
+void handle_counts_add(struct handle_counts *sum, const struct handle_counts *more)
+{
+	sum->made += more->made;
+	sum->ended += more->ended;
+	sum->misuses += more->misuses;
+	sum->closed += more->closed;
+	sum->held += more->held;
 }
 
 bool process_has_handles(const struct process *process)

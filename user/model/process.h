@@ -4,24 +4,23 @@
 #include <stdint.h>
 
 #include "base/cleanup.h"
-
-enum family { FAMILY_HEAP, FAMILY_MMAP, FAMILIES };
-
-extern const char *const family_names[FAMILIES];
-
-/* FAMILIES if there is none of that name. */
-enum family family_by_name(const char *name);
-
-/* A choice of families has one bit for each. */
-#define ALL_FAMILIES ((1u << FAMILIES) - 1)
+#include "model/family.h"
 
 /* How a capture was made. */
 struct method {
 	bool whole_system, without_heap;
 	int64_t sample_bytes; /* 0 is exact */
 	bool python_objects;
-	bool one_library; /* no other file was probed */
+	bool one_library;	/* no other file was probed */
+	int64_t timeline_bytes; /* 0 without a timeline */
 };
+
+static inline bool method_counts(const struct method *method, const struct families *families)
+{
+	return !method->without_heap || families_have_only_pools(families);
+}
+
+enum peak_kind { PEAK_HEAP, PEAK_MMAP, PEAK_BOTH, PEAK_KINDS };
 
 /* Of the markers that pytest places. Their label is the value that it sets, or NO_TEST as it unsets that. */
 #define TESTS_SOURCE "tests"
@@ -34,15 +33,16 @@ struct marker {
 	int64_t time_ns;    /* since tracing began */
 	int64_t rss_bytes;  /* -1 if unknown, like the threads */
 	int64_t threads;
-	int64_t peaks[ALL_FAMILIES + 1]; /* most bytes live in the interval that ends here, by choice of families */
-	uint64_t peak_stack;		 /* whose allocation reached that of all families, or 0 */
+	int64_t peaks[PEAK_KINDS]; /* most bytes live in the interval that ends here */
+	uint64_t peak_stack;	   /* whose allocation reached that of both, or 0 */
 };
 
 /* How the blocks that one site made in the interval `birth` changed during `interval`. */
 struct change {
 	uint32_t interval, birth;
 	uint64_t stack;
-	enum family family;
+	GQuark family;
+	GQuark part; /* the family of a pool's instance, or 0 */
 	int64_t bytes, blocks;
 	bool sampled;	      /* the figures are estimates */
 	const char *thread;   /* that made them: its name, interned, or NULL for the main one */
@@ -52,14 +52,54 @@ struct change {
 
 #define THREAD_TYPE "thread"
 
+struct handle_counts {
+	int64_t made, ended, misuses;
+	int64_t closed; /* and not ended */
+	int64_t held;	/* ended, but kept by another */
+};
+
+void handle_counts_add(struct handle_counts *sum, const struct handle_counts *more);
+
 /* The same for the handles that one function made from one stack. The strings are interned. */
 struct handle_change {
 	uint32_t interval, birth;
 	uint64_t stack;
+	bool is_passing; /* it sums those that came and went inside the interval, and has no stack */
 	const char *type, *maker, *ender;
-	int64_t made, ended, misuses;
+	const char *closer, *holder; /* a function and a type, or NULL */
+	struct handle_counts counts;
 	const char *thread;
 	uint64_t whole_stack;
+
+	/* Of misuses. A stack is 0 if it is not known. */
+	const char *misuser;
+	bool is_second_end;
+	uint64_t end_stack, misuse_stack;
+};
+
+/* One whose functions were probed. */
+struct pool {
+	GQuark family;
+	int64_t lost; /* calls that went uncounted */
+};
+
+/* The most bytes live just after an allocation, in a pool or one of its instances. */
+struct pool_peak {
+	uint32_t interval;
+	GQuark family;
+	int64_t bytes;
+	uint64_t stack;
+};
+
+/* A block on the timeline comes or goes. The stack and the op, which is interned or NULL, are those that made it. */
+struct step {
+	uint32_t interval;
+	int64_t time_ns;
+	uint64_t stack;
+	GQuark family, part;
+	int64_t bytes;
+	int64_t live, part_live; /* afterwards */
+	const char *op;
 };
 
 struct warning {
@@ -79,7 +119,7 @@ struct process {
 	bool outlived_tracing;
 	bool is_sampled; /* some of its small blocks were */
 	int64_t stacks_walked, stacks_cut, frames_walked;
-	GArray *markers, *changes, *handle_changes, *warnings;
+	GArray *markers, *changes, *handle_changes, *pools, *pool_peaks, *timeline, *warnings;
 };
 
 /* A process with the template's description, and no records. */
@@ -89,6 +129,11 @@ DESTROYED_BY(process, process_destroy)
 
 /* Copies the pid, the parent, the command and the executable, with what is known of that. */
 void process_describe(struct process *process, const struct process *description);
+
+typedef void stack_visitor(uint64_t *stack, void *data);
+
+/* Visits those that its records have, besides the ones that made the changes. */
+void process_visit_other_stacks(struct process *process, stack_visitor *visit, void *data);
 
 /* Other than threads. */
 bool process_has_handles(const struct process *process);

@@ -2,7 +2,8 @@
 #include "analysis/live_handles.h"
 #include "analysis/ranking.h"
 #include "analysis/trends.h"
-#include "report/json_parts.h"
+#include "report/handles_json.h"
+#include "report/pools_json.h"
 
 static json_t *span_json(struct builder *builder, const struct span *span)
 {
@@ -25,10 +26,11 @@ static json_t *span_json(struct builder *builder, const struct span *span)
 	for (guint i = 0; i < report_top(window->selection, JSON_TOP, span->sites->len); i++) {
 		const struct span_site *site = g_ptr_array_index(span->sites, i);
 
-		json_array_append_new(sites, site_json(builder, site, family_names[site->family]));
+		json_array_append_new(sites, site_json(builder, site, family_name(site->family)));
 	}
 	with_errors(window, object, &span->figures, true);
-	json_object_set_new(with_figures(object, &span->figures), "peak_bytes", json_integer(span->peak_bytes));
+	json_object_set_new(with_figures(object, &span->figures), "peak_bytes",
+			    integer_if(window->peaks, span->peak_bytes));
 	json_object_set_new(object, "groups", groups);
 	json_object_set_new(object, "sites", sites);
 	return object;
@@ -43,42 +45,21 @@ static json_t *between_json(struct builder *builder, guint from, guint to)
 
 static json_t *markers_json(const struct window *window)
 {
-	json_t *markers = json_array();
+	json_t *markers = json_array(), *handles = handles_at_markers_json(window);
 
 	for (guint i = window->from; i <= window->to; i++) {
 		const struct marker *marker = process_marker(window->process, i);
 
 		json_array_append_new(markers,
-				      json_pack("{so so sI sI so so}", "label", text_json(marker->label), "source",
+				      json_pack("{so so sI sI so so sO}", "label", text_json(marker->label), "source",
 						text_json(marker->source), "time_ns", (json_int_t)marker->time_ns,
 						"live_bytes", (json_int_t)window->live_bytes[i], "rss_bytes",
 						integer_if(marker->rss_bytes >= 0, marker->rss_bytes), "threads",
-						integer_if(marker->threads >= 0, marker->threads)));
+						integer_if(marker->threads >= 0, marker->threads), "handles",
+						json_array_get(handles, i - window->from)));
 	}
+	json_decref(handles);
 	return markers;
-}
-
-static json_t *handles_json(struct builder *builder, guint from, guint to)
-{
-	g_autoptr(GArray) types = handles_measure(builder->window, from, to);
-	json_t *handles = json_array();
-
-	array_for_each(struct handle_type, type, types) {
-		json_t *sites = json_array();
-
-		array_for_each(struct handle_site, site, type->sites) {
-			json_t *entry =
-				json_pack("{sI so}", "live", (json_int_t)site->live, "made_by", text_json(site->maker));
-
-			json_array_append_new(sites, with_stack(builder, entry, site->stack));
-		}
-		json_array_append_new(handles,
-				      json_pack("{so sI sI sI sI so}", "type", text_json(type->name), "created",
-						(json_int_t)type->created, "deleted", (json_int_t)type->deleted, "live",
-						(json_int_t)live_count(type), "misuses", (json_int_t)type->misuses,
-						"sites", sites));
-	}
-	return handles;
 }
 
 static json_t *threads_left(const struct window *window, const struct test *test)
@@ -137,21 +118,23 @@ static json_t *process_json(const struct window *window)
 	array_for_each(struct test, test, window->tests)
 		json_array_append_new(tests, test_json(&builder, test));
 	return json_pack(
-		"{si si so sb so sI sI so so so so so so}", "pid", process->pid, "parent_pid", process->parent_pid,
-		"command", command, "outlived_tracing", process->outlived_tracing, "frames_walked",
+		"{si si so sb so sI sI so so so so so so so so}", "pid", process->pid, "parent_pid",
+		process->parent_pid, "command", command, "outlived_tracing", process->outlived_tracing, "frames_walked",
 		integer_if(process->frames_walked || !process->stacks_walked, process->frames_walked), "stacks_walked",
 		(json_int_t)process->stacks_walked, "stacks_cut", (json_int_t)process->stacks_cut, "markers",
 		markers_json(window), "window", between_json(&builder, window->from, window->to), "intervals",
 		intervals, "trends", trends_json(&builder), "tests", tests, "handles",
-		handles_json(&builder, window->from, window->to));
+		handles_json(&builder, window->from, window->to), "pools", pools_json(window), "timeline",
+		timeline_json(&builder));
 }
 
 void report_json(const struct report *report, FILE *out)
 {
 	json_t *processes = json_array();
 	json_t *root =
-		json_pack("{si sb sI sb so so so}", "format", JSON_FORMAT, "complete", report->capture->complete,
-			  "sample_bytes", (json_int_t)report->capture->method.sample_bytes, "heap",
+		json_pack("{si sb sI sI sb so so so}", "format", JSON_FORMAT, "complete", report->capture->complete,
+			  "sample_bytes", (json_int_t)report->capture->method.sample_bytes, "timeline_bytes",
+			  (json_int_t)report->capture->method.timeline_bytes, "heap",
 			  !report->capture->method.without_heap, "warnings", warnings_json(report->capture->warnings),
 			  "suppressions", suppressions_json(report), "processes", processes);
 

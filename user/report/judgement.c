@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 #include "report/frame_text.h"
-#include "report/page.h"
+#include "report/misuse_text.h"
 
 #define LINES_IN_MESSAGE 3
 #define INNERMOST_FRAMES 6
@@ -24,6 +24,14 @@ GStrv transcript_end(struct transcript *transcript)
 
 	free(transcript->text);
 	return lines;
+}
+
+static bool has_several_misusers(const struct claim *claim)
+{
+	array_for_each(struct misuse, misuse, claim->misuses)
+		if (misuse->function != g_array_index(claim->misuses, struct misuse, 0).function)
+			return true;
+	return false;
 }
 
 static void append_breach(GString *text, const struct claim *claim)
@@ -46,11 +54,15 @@ static void append_breach(GString *text, const struct claim *claim)
 		g_string_printf(text, "pid %d started %s thread%s from %s that still ran at the end", pid, amount.text,
 				plural(claim->amount), span);
 	else if (claim->is_misuse)
-		g_string_printf(text, "pid %d called %s %s time%s on a %s that was already deleted", pid, claim->ender,
-				amount.text, plural(claim->amount), claim->type);
+		g_string_printf(text, "pid %d called %s%s %s time%s on a %s that was already deleted", pid,
+				g_array_index(claim->misuses, struct misuse, 0).function,
+				has_several_misusers(claim) ? " and others" : "", amount.text, plural(claim->amount),
+				claim->type);
 	else
 		g_string_printf(text, "pid %d made %s %s%s from %s that never reached %s", pid, amount.text,
-				claim->type, plural(claim->amount), span, claim->ender);
+				claim->type, plural_of(claim->type, claim->amount), span, claim->ender);
+	if (claim->closed)
+		g_string_append_printf(text, " (%s closed, but not deleted)", grouped(claim->closed));
 }
 
 char *violation_message(const struct claim *claim)
@@ -105,6 +117,10 @@ GStrv violation_details(const struct claim *claim)
 	guint top = shown(&page, claim->charges->len), count = 0;
 	int64_t rest = 0;
 
+	if (claim->is_misuse) {
+		print_misuses(&page, claim->type, claim->misuses);
+		return transcript_end(&transcript);
+	}
 	array_for_each(struct charge, charge, claim->charges) {
 		int64_t error = charge->sampled ? span_error(claim->window, charge->sampled) : 0;
 

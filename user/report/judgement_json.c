@@ -23,7 +23,7 @@ static json_t *sites_json(struct builder *builder, const struct claim *claim)
 	for (guint i = 0; i < report_top(claim->window->selection, JSON_TOP, sites->len); i++) {
 		const struct span_site *site = g_ptr_array_index(sites, i);
 
-		json_array_append_new(array, site_json(builder, site, claim->type ?: family_names[site->family]));
+		json_array_append_new(array, site_json(builder, site, claim->type ?: family_name(site->family)));
 	}
 	return array;
 }

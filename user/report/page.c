@@ -120,3 +120,20 @@ void print_groups(const struct page *page, struct span *span, bool kept)
 	}
 	print_rest(page, rest, count - MIN(top, count));
 }
+
+void print_growing_groups(const struct page *page, const struct growth *growth)
+{
+	guint top = shown(page, growth->groups->len);
+	int64_t rest = 0;
+
+	print_heading(page, "bytes a round");
+	for (guint i = 0; i < growth->groups->len; i++) {
+		const struct growing_group *group = g_ptr_array_index(growth->groups, i);
+
+		if (i < top)
+			print_group_of_stacks(page, grouped(group->bytes_per_round), group->typical, group->stacks);
+		else
+			rest += group->bytes_per_round;
+	}
+	print_rest(page, rest, growth->groups->len - top);
+}

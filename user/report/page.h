@@ -34,6 +34,7 @@ struct estimate spell_estimate(int64_t bytes, int64_t error);
 	spell_estimate((span)->figures.delta_bytes, span_error((page)->window, (span)->figures.delta_sampled)).text
 #define kept_of(page, span) \
 	spell_estimate((span)->figures.kept_bytes, span_error((page)->window, (span)->figures.kept_sampled)).text
+#define peak_of(page, span) ((page)->window->peaks ? grouped((span)->peak_bytes) : "unknown")
 
 int figure_width(const struct page *page);
 void print_heading(const struct page *page, const char *figure);
@@ -45,3 +46,4 @@ void print_rest(const struct page *page, int64_t bytes, guint groups);
 
 /* The groups that grew, or with `kept` those that keep bytes. */
 void print_groups(const struct page *page, struct span *span, bool kept);
+void print_growing_groups(const struct page *page, const struct growth *growth);

@@ -4,29 +4,21 @@
 #include "base/units.h"
 #include "report/handles_text.h"
 #include "report/page.h"
+#include "report/pools_text.h"
 #include "report/tests_text.h"
+#include "report/timeline_text.h"
 
 #define TRENDS_TOP 2
 
 static void print_steady_growth(const struct page *page, const struct growth *growth)
 {
-	guint rounds = rounds_count(page->rounds), top = shown(page, growth->groups->len);
+	guint rounds = rounds_count(page->rounds);
 	g_autofree char *span = span_name(page->window, rounds_marker(page->rounds, growth->first_round),
 					  rounds_marker(page->rounds, rounds));
-	int64_t rest = 0;
 
 	line(page, "Steady growth: about %s bytes stay behind each round (%s rounds, %s).",
 	     grouped(growth->bytes_per_round), grouped(rounds - growth->first_round), span);
-	print_heading(page, "bytes a round");
-	for (guint i = 0; i < growth->groups->len; i++) {
-		const struct growing_group *group = g_ptr_array_index(growth->groups, i);
-
-		if (i < top)
-			print_group_of_stacks(page, grouped(group->bytes_per_round), group->typical, group->stacks);
-		else
-			rest += group->bytes_per_round;
-	}
-	print_rest(page, rest, growth->groups->len - top);
+	print_growing_groups(page, growth);
 }
 
 static void print_unsteady_rounds(const struct page *page)
@@ -105,8 +97,8 @@ static void print_totals(const struct page *page, const struct span *whole)
 	g_autoptr(span) start_up = span_measure(window, window->from, first);
 
 	blank_line(page);
-	line(page, "From %s: delta %s, kept %s, peak %s bytes.", name, delta_of(page, whole), kept_of(page, whole),
-	     grouped(whole->peak_bytes));
+	line(page, "From %s: delta %s, kept %s, peak %s%s.", name, delta_of(page, whole), kept_of(page, whole),
+	     peak_of(page, whole), window->peaks ? " bytes" : "");
 	if (start_up->figures.delta_bytes > 0)
 		line(page, "Of that delta, %s%s bytes came before the first round, and are taken for start-up.",
 		     window->process->is_sampled ? "about " : "", grouped(start_up->figures.delta_bytes));
@@ -119,12 +111,14 @@ void process_text(const struct standing *standing, FILE *out)
 	struct page page = { out, standing->window, standing->rounds };
 
 	line(&page, "%.*s (pid %d)", LONGEST_COMMAND, command, process->pid);
-	if (standing->window->capture->method.without_heap) {
+	if (!window_has_bytes(standing->window)) {
 		print_tests_leftovers(&page);
 		print_all_handles(&page);
 		if (!process_has_handles(process))
 			line(&page, "It made no handle.");
 		print_new_threads(&page);
+		print_pools(&page, 0);
+		print_timelines(&page);
 		return;
 	}
 	blank_line(&page);
@@ -140,4 +134,6 @@ void process_text(const struct standing *standing, FILE *out)
 	print_all_handles(&page);
 	print_new_threads(&page);
 	print_totals(&page, standing->whole);
+	print_pools(&page, standing->growth ? standing->growth->bytes_per_round : 0);
+	print_timelines(&page);
 }

@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "analysis/arenas.h"
+#include "analysis/families.h"
 #include "analysis/interpreter.h"
 
 struct report *report_read(const char *path, const struct selection *selection, GError **error)
@@ -14,7 +15,9 @@ struct report *report_read(const char *path, const struct selection *selection, 
 	arenas_find(report->capture);
 	if (!selection->interpreter_frames)
 		interpreter_hide_frames(report->capture);
-	report->windows = windows_select(report->capture, selection, &report->unselected) ?: g_ptr_array_new();
+	if (families_settle(report->capture, &selection->families, &report->unselected))
+		report->windows = windows_select(report->capture, selection, &report->unselected);
+	report->windows = report->windows ?: g_ptr_array_new();
 	arenas_warn(report->capture, report->windows);
 	return g_steal_pointer(&report);
 }

@@ -19,7 +19,7 @@ static char *leftovers(const struct window *window, const struct test *test)
 
 		if (live)
 			g_string_append_printf(text, "%s%s %s%s", text->len ? ", " : "", grouped(live), type->name,
-					       plural(live));
+					       plural_of(type->name, live));
 	}
 	return g_string_free(text, !text->len);
 }
@@ -41,7 +41,7 @@ static void print_test(const struct page *page, const struct test_result *result
 	     test->is_first ? " (the first, so it pays for start-up)" : "",
 	     test->is_partial ? " (seen only in part)" : "");
 	line(page, "%*s  kept; delta %s; peak %s%s%s", figure_width(page), kept_of(page, span), delta_of(page, span),
-	     grouped(span->peak_bytes), left ? "; leaves " : "", left ?: "");
+	     peak_of(page, span), left ? "; leaves " : "", left ?: "");
 	for (guint i = 0; i < span->groups->len; i++) {
 		const struct group *group = g_ptr_array_index(span->groups, i);
 		bool is_minor = i >= GROUPS_OF_A_TEST ||

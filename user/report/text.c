@@ -67,7 +67,8 @@ static void print_ranked(GArray *standings, const struct selection *selection, F
 	print_table(standings, report_top(selection, TABLE_TOP, standings->len), out);
 	for (guint i = 0; i < standings->len; i++) {
 		const struct standing *standing = &g_array_index(standings, struct standing, i);
-		bool is_idle = i && !standing->whole->sites->len && !process_has_handles(standing->window->process);
+		bool is_idle = i && !standing->whole->sites->len && !process_has_handles(standing->window->process) &&
+			       !standing->window->process->pool_peaks->len;
 		/* Beside a suite's workers, the rest is pytest's controller and helpers. */
 		bool is_aside = has_tests && selection->top == TOP_DEFAULT && !standing->growth;
 
@@ -138,8 +139,8 @@ void report_text(const struct report *report, FILE *out)
 			out,
 			"Note: small blocks were sampled, about one for each %s bytes. +/- is the 95 %% interval, and a peak reads high.",
 			grouped(report->capture->method.sample_bytes));
-	if (report->capture->method.without_heap)
-		print_line(out, "Note: --no-heap was given, so no bytes were counted.");
+	if (!method_counts(&report->capture->method, &report->selection->families))
+		print_line(out, "Note: --no-heap was given, so no bytes were counted outside pools.");
 	print_suppressions(report, out);
 	print_warnings(report->capture, false, out);
 }

@@ -40,6 +40,16 @@ static bool is_id(int64_t id, const GPtrArray *array)
 	return id >= 1 && id <= array->len;
 }
 
+static bool is_stack(const struct reader *r, int column)
+{
+	return is_id(integer(r, column), r->capture->stacks);
+}
+
+static bool is_stack_or_none(const struct reader *r, int column)
+{
+	return !integer(r, column) || is_stack(r, column);
+}
+
 static bool read_frame(struct reader *r)
 {
 	GPtrArray *locations = r->capture->locations;
@@ -124,32 +134,64 @@ static bool read_marker(struct reader *r)
 		.time_ns = integer(r, 4),
 		.rss_bytes = integer(r, 5),
 		.threads = integer(r, 6),
-		.peaks = { [1 << FAMILY_HEAP] = integer(r, 7),
-			   [1 << FAMILY_MMAP] = integer(r, 8),
-			   [ALL_FAMILIES] = integer(r, 9) },
+		.peaks = { [PEAK_HEAP] = integer(r, 7), [PEAK_MMAP] = integer(r, 8), [PEAK_BOTH] = integer(r, 9) },
 		.peak_stack = integer(r, 10),
 	};
 
 	g_array_append_val(r->process->markers, marker);
-	return marker.number == r->process->markers->len - 1 &&
-	       (!marker.peak_stack || is_id(integer(r, 10), r->capture->stacks));
+	return marker.number == r->process->markers->len - 1 && is_stack_or_none(r, 10);
 }
 
-/* Both kinds of change begin with the process, the interval, the birth and the stack. */
+/* It follows the process in every table that has it. */
+static bool has_interval(const struct reader *r)
+{
+	return integer(r, 1) >= 0 && integer(r, 1) < (int64_t)r->process->markers->len - 1;
+}
+
+/* Both kinds of change go on with the birth. */
 static bool is_placed(const struct reader *r)
 {
-	return integer(r, 2) >= 0 && integer(r, 2) <= integer(r, 1) &&
-	       integer(r, 1) < (int64_t)r->process->markers->len - 1 && is_id(integer(r, 3), r->capture->stacks);
+	return has_interval(r) && integer(r, 2) >= 0 && integer(r, 2) <= integer(r, 1);
+}
+
+/* The family of an instance, or 0. */
+static GQuark part(const struct reader *r, int family, int instance)
+{
+	g_autofree char *name = text_or_null(r, instance) ?
+					g_strdup_printf("%s%c%s", text(r, family), INSTANCE_MARK, text(r, instance)) :
+					NULL;
+
+	return g_quark_from_string(name);
+}
+
+static bool has_pool(const struct process *process, GQuark family)
+{
+	array_for_each(struct pool, pool, process->pools)
+		if (pool->family == family)
+			return true;
+	return false;
 }
 
 static bool read_change(struct reader *r)
 {
-	struct change change = { integer(r, 1), integer(r, 2), integer(r, 3), family_by_name(text(r, 4)),
-				 integer(r, 5), integer(r, 6), integer(r, 7), g_intern_string(text_or_null(r, 8)),
-				 integer(r, 3) };
+	const char *family = text(r, 4);
+	struct change change = {
+		.interval = integer(r, 1),
+		.birth = integer(r, 2),
+		.stack = integer(r, 3),
+		.family = g_str_equal(family, "heap") ? FAMILY_HEAP :
+							g_quark_from_string(family), /* which takes a lock */
+		.part = part(r, 4, 9),
+		.bytes = integer(r, 5),
+		.blocks = integer(r, 6),
+		.sampled = integer(r, 7),
+		.thread = g_intern_string(text_or_null(r, 8)),
+		.whole_stack = integer(r, 3),
+	};
 
 	g_array_append_val(r->process->changes, change);
-	return is_placed(r) && change.family != FAMILIES;
+	return is_placed(r) && is_stack(r, 3) &&
+	       (!family_is_pool(change.family) || has_pool(r->process, change.family));
 }
 
 static bool read_handle_change(struct reader *r)
@@ -158,18 +200,54 @@ static bool read_handle_change(struct reader *r)
 		.interval = integer(r, 1),
 		.birth = integer(r, 2),
 		.stack = integer(r, 3),
+		.is_passing = !integer(r, 3),
 		.type = g_intern_string(text(r, 4)),
 		.maker = g_intern_string(text(r, 5)),
 		.ender = g_intern_string(text(r, 6)),
-		.made = integer(r, 7),
-		.ended = integer(r, 8),
-		.misuses = integer(r, 9),
+		.counts = { integer(r, 7), integer(r, 8), integer(r, 9), integer(r, 12), integer(r, 14) },
 		.thread = g_intern_string(text_or_null(r, 10)),
 		.whole_stack = integer(r, 3),
+		.closer = g_intern_string(text_or_null(r, 11)),
+		.holder = g_intern_string(text_or_null(r, 13)),
+		/* Before format 4, the only misuse was a second end. */
+		.misuser = g_intern_string(text_or_null(r, 15) ?: text(r, 6)),
+		.is_second_end = r->format < 4 || integer(r, 16),
+		.end_stack = integer(r, 17),
+		.misuse_stack = integer(r, 18),
 	};
+	bool may_pass = change.counts.made == change.counts.ended && !change.counts.misuses;
 
 	g_array_append_val(r->process->handle_changes, change);
-	return is_placed(r);
+	return is_placed(r) && (change.is_passing ? may_pass : is_stack(r, 3)) && is_stack_or_none(r, 17) &&
+	       is_stack_or_none(r, 18);
+}
+
+static bool read_pool(struct reader *r)
+{
+	struct pool pool = { g_quark_from_string(text(r, 1)), integer(r, 2) };
+
+	g_array_append_val(r->process->pools, pool);
+	return family_is_pool(pool.family) && !family_instance(pool.family);
+}
+
+static bool read_pool_peak(struct reader *r)
+{
+	struct pool_peak peak = { integer(r, 1), part(r, 2, 3) ?: g_quark_from_string(text(r, 2)), integer(r, 4),
+				  integer(r, 5) };
+
+	g_array_append_val(r->process->pool_peaks, peak);
+	return has_interval(r) && is_stack(r, 5);
+}
+
+static bool read_step(struct reader *r)
+{
+	struct step step = {
+		integer(r, 1), integer(r, 2), integer(r, 3), g_quark_from_string(text(r, 4)),	 part(r, 4, 5),
+		integer(r, 6), integer(r, 7), integer(r, 8), g_intern_string(text_or_null(r, 9))
+	};
+
+	g_array_append_val(r->process->timeline, step);
+	return has_interval(r) && is_stack(r, 3);
 }
 
 static bool read_warning(struct reader *r)
@@ -188,8 +266,8 @@ static bool read_finished(struct reader *r)
 {
 	r->has_state = true;
 	r->capture->complete = integer(r, 0);
-	r->capture->method =
-		(struct method){ integer(r, 1), integer(r, 2), integer(r, 3), integer(r, 4), integer(r, 5) };
+	r->capture->method = (struct method){ integer(r, 1), integer(r, 2), integer(r, 3),
+					      integer(r, 4), integer(r, 5), integer(r, 6) };
 	r->capture->has_threads = r->format >= 3;
 	if (!r->capture->complete)
 		warnings_add(r->capture->warnings, "unfinished", true, 1,
@@ -201,35 +279,62 @@ static bool read_finished(struct reader *r)
 static const struct table {
 	const char *name;
 	const char *columns, *order;
-	bool (*read)(struct reader *reader);	     /* false for a row that makes no sense */
-	const char *since_format_2, *since_format_3; /* more columns, which read as 0 before */
+	bool (*read)(struct reader *reader);   /* false for a row that makes no sense */
+	const char *since[CAPTURE_FORMAT + 1]; /* the columns that each format added, which read as 0 before */
+	int first_format;
 } tables[] = {
-	{ "capture", "finished", "rowid", read_finished, ", whole_system, without_heap, sample_bytes",
-	  ", python_objects, one_library" },
-	{ "frames", "location, function, file, line, module, offset, inlined, cut", "location, position", read_frame,
-	  NULL, ", kind" },
+	{ "capture",
+	  "finished",
+	  "rowid",
+	  read_finished,
+	  { [2] = ", whole_system, without_heap, sample_bytes", ", python_objects, one_library", ", timeline_bytes" } },
+	{ "frames",
+	  "location, function, file, line, module, offset, inlined, cut",
+	  "location, position",
+	  read_frame,
+	  { [3] = ", kind" } },
 	{ "stacks", "id, caller, location", "id", read_stack },
 	{ "processes",
 	  "id, pid, parent_pid, executable, is_interpreter, is_static, stacks_walked, stacks_cut, outlived_tracing",
-	  "id", read_process, ", is_sampled, frames_walked" },
+	  "id",
+	  read_process,
+	  { [2] = ", is_sampled, frames_walked" } },
 	{ "arguments", "process, position, text", "process, position", read_argument },
 	{ "markers",
 	  "process, number, label, source, time_ns, ifnull(rss_bytes, -1), ifnull(threads, -1), peak_heap, peak_mmap, "
 	  "peak_both",
-	  "process, number", read_marker, NULL, ", peak_stack" },
-	{ "changes", "process, interval, birth, stack, family, bytes, blocks", "rowid", read_change, ", sampled",
-	  ", thread" },
-	{ "handle_changes", "process, interval, birth, stack, type, maker, ender, made, ended, misuses", "rowid",
-	  read_handle_change, NULL, ", thread" },
+	  "process, number",
+	  read_marker,
+	  { [3] = ", peak_stack" } },
+	{ "pools", "process, family, lost", "process, family", read_pool, .first_format = 4 },
+	{ "changes",
+	  "process, interval, birth, stack, family, bytes, blocks",
+	  "rowid",
+	  read_change,
+	  { [2] = ", sampled", ", thread", ", instance" } },
+	{ "handle_changes",
+	  "process, interval, birth, stack, type, maker, ender, made, ended, misuses",
+	  "rowid",
+	  read_handle_change,
+	  { [3] = ", thread", ", closer, closed, holder, held, misuser, second_end, end_stack, misuse_stack" } },
+	{ "pool_peaks", "process, interval, family, instance, bytes, stack", "rowid", read_pool_peak,
+	  .first_format = 4 },
+	{ "timeline", "process, interval, time_ns, stack, family, instance, bytes, live, instance_live, op", "rowid",
+	  read_step, .first_format = 4 },
 	{ "warnings", "process, code, message, count, incomplete", "process, incomplete DESC, code", read_warning },
 };
 
 static bool read_table(sqlite3 *database, struct reader *reader, const struct table *table)
 {
-	g_autofree char *sql = g_strdup_printf(
-		"SELECT %s%s%s FROM %s ORDER BY %s", table->columns,
-		table->since_format_2 && reader->format >= 2 ? table->since_format_2 : "",
-		table->since_format_3 && reader->format >= 3 ? table->since_format_3 : "", table->name, table->order);
+	g_autoptr(GString) columns = g_string_new(table->columns);
+
+	if (reader->format < table->first_format)
+		return true;
+	for (int format = 0; format <= MIN(reader->format, CAPTURE_FORMAT); format++)
+		g_string_append(columns, table->since[format] ?: "");
+
+	g_autofree char *sql =
+		g_strdup_printf("SELECT %s FROM %s ORDER BY %s", columns->str, table->name, table->order);
 	bool per_process = g_str_has_prefix(table->columns, "process,");
 	g_autoptr(sqlite3_stmt) row = NULL;
 	int result = sqlite3_prepare_v2(database, sql, -1, &row, NULL);

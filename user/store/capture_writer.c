@@ -145,9 +145,9 @@ bool capture_writer_publish(struct capture_writer *writer, const struct method *
 	/* A journal that came and went with each commit would break a target that lists the folder, as pytest does. */
 	open_database(writer, writer->path, "PRAGMA journal_mode = TRUNCATE");
 	store(writer,
-	      "UPDATE capture SET whole_system = ?, without_heap = ?, sample_bytes = ?, python_objects = ?, one_library = ?",
+	      "UPDATE capture SET whole_system = ?, without_heap = ?, sample_bytes = ?, python_objects = ?, one_library = ?, timeline_bytes = ?",
 	      INT(method->whole_system), INT(method->without_heap), INT(method->sample_bytes),
-	      INT(method->python_objects), INT(method->one_library));
+	      INT(method->python_objects), INT(method->one_library), INT(method->timeline_bytes));
 	return capture_writer_commit(writer, error);
 }
 
@@ -172,6 +172,45 @@ void capture_writer_add_stack(struct capture_writer *writer, int64_t id, int64_t
 	store(writer, "INSERT INTO stacks VALUES (?, ?, ?)", INT(id), INT_IF(caller, caller), INT(location));
 }
 
+static const char *instance_of(GQuark part)
+{
+	return part ? family_instance(part) : NULL;
+}
+
+static void add_changes(struct capture_writer *writer, const struct process *process)
+{
+	array_for_each(struct change, change, process->changes)
+		store(writer, "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(process->id),
+		      INT(change->interval), INT(change->birth), INT(change->stack), TEXT(family_name(change->family)),
+		      INT(change->bytes), INT(change->blocks), INT(change->sampled), TEXT(change->thread),
+		      TEXT(instance_of(change->part)));
+	array_for_each(struct handle_change, change, process->handle_changes)
+		store(writer,
+		      "INSERT INTO handle_changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		      INT(process->id), INT(change->interval), INT(change->birth), INT_IF(change->stack, change->stack),
+		      TEXT(change->type), TEXT(change->maker), TEXT(change->ender), INT(change->counts.made),
+		      INT(change->counts.ended), INT(change->counts.misuses), TEXT(change->thread),
+		      TEXT(change->closer), INT(change->counts.closed), TEXT(change->holder), INT(change->counts.held),
+		      TEXT(change->misuser), INT(change->is_second_end), INT_IF(change->end_stack, change->end_stack),
+		      INT_IF(change->misuse_stack, change->misuse_stack));
+}
+
+static void add_pools(struct capture_writer *writer, const struct process *process)
+{
+	array_for_each(struct pool, pool, process->pools)
+		store(writer, "REPLACE INTO pools VALUES (?, ?, ?)", INT(process->id), TEXT(family_name(pool->family)),
+		      INT(pool->lost));
+	array_for_each(struct pool_peak, peak, process->pool_peaks)
+		store(writer, "INSERT INTO pool_peaks VALUES (?, ?, ?, ?, ?, ?)", INT(process->id), INT(peak->interval),
+		      TEXT(family_name(family_whole(peak->family))), TEXT(family_instance(peak->family)),
+		      INT(peak->bytes), INT(peak->stack));
+	array_for_each(struct step, step, process->timeline)
+		store(writer, "INSERT INTO timeline VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(process->id),
+		      INT(step->interval), INT(step->time_ns), INT(step->stack), TEXT(family_name(step->family)),
+		      TEXT(instance_of(step->part)), INT(step->bytes), INT(step->live), INT(step->part_live),
+		      TEXT(step->op));
+}
+
 void capture_writer_add_process(struct capture_writer *writer, const struct process *process)
 {
 	int64_t id = process->id;
@@ -192,17 +231,10 @@ void capture_writer_add_process(struct capture_writer *writer, const struct proc
 		store(writer, "INSERT INTO markers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id),
 		      INT(marker->number), TEXT(marker->label), TEXT(marker->source), INT(marker->time_ns),
 		      INT_IF(marker->rss_bytes >= 0, marker->rss_bytes), INT_IF(marker->threads >= 0, marker->threads),
-		      INT(marker->peaks[1 << FAMILY_HEAP]), INT(marker->peaks[1 << FAMILY_MMAP]),
-		      INT(marker->peaks[ALL_FAMILIES]), INT_IF(marker->peak_stack, marker->peak_stack));
-	array_for_each(struct change, change, process->changes)
-		store(writer, "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id), INT(change->interval),
-		      INT(change->birth), INT(change->stack), TEXT(family_names[change->family]), INT(change->bytes),
-		      INT(change->blocks), INT(change->sampled), TEXT(change->thread));
-	array_for_each(struct handle_change, change, process->handle_changes)
-		store(writer, "INSERT INTO handle_changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id),
-		      INT(change->interval), INT(change->birth), INT(change->stack), TEXT(change->type),
-		      TEXT(change->maker), TEXT(change->ender), INT(change->made), INT(change->ended),
-		      INT(change->misuses), TEXT(change->thread));
+		      INT(marker->peaks[PEAK_HEAP]), INT(marker->peaks[PEAK_MMAP]), INT(marker->peaks[PEAK_BOTH]),
+		      INT_IF(marker->peak_stack, marker->peak_stack));
+	add_changes(writer, process);
+	add_pools(writer, process);
 }
 
 void capture_writer_finish(struct capture_writer *writer)

@@ -27,6 +27,7 @@ struct slot {
 
 struct collector {
 	struct programs *programs;
+	const struct duties *duties;
 	struct modules *modules;
 	struct codes *codes;
 	struct recorder *recorder;
@@ -60,7 +61,8 @@ static void add_slot(struct collector *collector, struct image *image)
 
 	*slot = (struct slot){
 		.image = image,
-		.history = history_create(collector->origin_ns),
+		.history = history_create(collector->duties->packs, collector->origin_ns,
+					  (int64_t)collector->programs->control->timeline_bytes),
 		.perf_map = -1,
 		.warning_counts = g_hash_table_new(NULL, NULL),
 	};
@@ -110,6 +112,18 @@ static void add_cut(struct collector *collector, const struct cut_event *event, 
 		history_add_cut(history, event, label, source);
 }
 
+static void add_pack_call(struct collector *collector, struct cut_event event, const char *label)
+{
+	const struct row *row = packs_row(collector->duties->packs, event.pack.row);
+	unsigned nesting = event.pack.stack ? nesting_judge(collector->duties->nesting, collector->stacks,
+							    event.pack.stack, row->section) :
+					      0;
+
+	event.pack.flags |= nesting & NESTED ? PACK_NESTED : 0;
+	/* Otherwise the op has thrown, and left its name behind. */
+	add_cut(collector, &event, row->role.kind == ROLE_NAME || nesting & UNDER_OP ? label : NULL);
+}
+
 static void add_birth(struct collector *collector, const struct birth_event *birth, size_t size)
 {
 	struct image *image = image_at(collector->programs, birth->start.moment.image);
@@ -127,6 +141,7 @@ static void add_birth(struct collector *collector, const struct birth_event *bir
 static void on_event(const void *event, size_t size, void *data)
 {
 	struct collector *collector = data;
+	const char *label = size > sizeof(struct cut_event) ? ((const struct label_event *)event)->label : NULL;
 
 	switch (*(const __u64 *)event) {
 	case EVENT_STACK:
@@ -150,9 +165,11 @@ static void on_event(const void *event, size_t size, void *data)
 	case EVENT_NOTICE:
 		eventfd_write(collector->notices, 1);
 		break;
+	case EVENT_PACK:
+		add_pack_call(collector, *(const struct cut_event *)event, label);
+		break;
 	default:
-		add_cut(collector, event,
-			size > sizeof(struct cut_event) ? ((const struct label_event *)event)->label : NULL);
+		add_cut(collector, event, label);
 	}
 }
 
@@ -162,15 +179,6 @@ static void on_change(const struct change_key *key, const struct change_value *v
 
 	if (history)
 		history_add_change(history, key, value);
-}
-
-/* Turns the hash into the capture's id, and returns the thread's name. */
-static const char *store_stack(struct collector *collector, uint64_t *stack, GArray *rows)
-{
-	const char *thread = stack_tree_take_thread(collector->stacks, stack);
-
-	*stack = stack_tree_id(collector->stacks, *stack, rows);
-	return thread;
 }
 
 static void hand_over(struct collector *collector, struct slot *slot)
@@ -183,18 +191,11 @@ static void hand_over(struct collector *collector, struct slot *slot)
 		return;
 	slot->newly_described = false;
 
-	GArray *rows = array_new(sizeof(struct stack_row), NULL);
+	GArray *rows = stack_tree_store(collector->stacks, records);
 
 	records->stacks_cut = (int64_t)image->counters[COUNT_STACK_CUT];
 	records->frames_walked = (int64_t)image->frames;
 	records->stacks_walked = (int64_t)image->walks;
-	array_for_each(struct change, change, records->changes)
-		change->thread = store_stack(collector, &change->stack, rows);
-	array_for_each(struct handle_change, change, records->handle_changes)
-		change->thread = store_stack(collector, &change->stack, rows);
-	array_for_each(struct marker, marker, records->markers)
-		if (marker->peak_stack)
-			store_stack(collector, &marker->peak_stack, rows);
 	recorder_add(collector->recorder, rows, g_steal_pointer(&records));
 }
 
@@ -270,14 +271,17 @@ static void *collect(void *data)
 	return NULL;
 }
 
-struct collector *collector_create(struct programs *programs, struct modules *modules, struct codes *codes,
-				   struct recorder *recorder, const GArray *marks, GError **error)
+struct collector *collector_create(struct programs *programs, const struct duties *duties, struct modules *modules,
+				   struct codes *codes, struct recorder *recorder, const GArray *marks, GError **error)
 {
 	struct collector *collector = g_new(struct collector, 1);
 
-	*collector = (struct collector){
-		.programs = programs, .modules = modules, .codes = codes, .recorder = recorder, .marks = marks
-	};
+	*collector = (struct collector){ .programs = programs,
+					 .duties = duties,
+					 .modules = modules,
+					 .codes = codes,
+					 .recorder = recorder,
+					 .marks = marks };
 	collector->ring = ring_open(programs->maps.ring, on_event, collector, error);
 	if (!collector->ring) {
 		g_free(collector);
@@ -350,6 +354,14 @@ void collector_mark(struct collector *collector, struct image *image, struct mar
 		history_records(slot_of(collector, image)->history)->outlived_tracing = true;
 	if (details.source == SOURCE_START || details.source == SOURCE_END)
 		__atomic_store_n(&image->counting, details.source == SOURCE_START, __ATOMIC_SEQ_CST);
+}
+
+void collector_arm_pools(struct collector *collector, struct image *image, const GArray *pools)
+{
+	LOCK_SCOPE(&collector->lock);
+
+	array_for_each(GQuark, pool, pools)
+		history_arm_pool(slot_of(collector, image)->history, *pool);
 }
 
 bool collector_has_end(struct collector *collector, const struct image *image)

@@ -1,12 +1,13 @@
 /* Drains the ring and harvests the kernel's counts, on a thread of its own, and feeds the recorder. */
 #pragma once
 
+#include "trace/duties.h"
 #include "trace/recorder.h"
 
 struct collector;
 
-struct collector *collector_create(struct programs *programs, struct modules *modules, struct codes *codes,
-				   struct recorder *recorder, const GArray *marks, GError **error);
+struct collector *collector_create(struct programs *programs, const struct duties *duties, struct modules *modules,
+				   struct codes *codes, struct recorder *recorder, const GArray *marks, GError **error);
 void collector_destroy(struct collector *collector);
 
 /* An eventfd that counts when an image that is not held has come, gone or loaded code. */
@@ -23,6 +24,9 @@ void collector_publish(struct collector *collector, struct image *image, const s
 
 /* Places a marker from outside. SOURCE_START begins the counting, and SOURCE_END ends it. The label may be NULL. */
 void collector_mark(struct collector *collector, struct image *image, struct marker_details details, const char *label);
+
+/* The image has probes on these pools, which are quarks. */
+void collector_arm_pools(struct collector *collector, struct image *image, const GArray *pools);
 
 bool collector_has_end(struct collector *collector, const struct image *image);
 

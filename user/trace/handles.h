@@ -1,16 +1,13 @@
-/* Pairs the making of each handle with its end. */
+/* The ledger of one image's handles: pairs the making of each with its end, and finds misuse. */
 #pragma once
 
-#include "shared.h"
+#include "pack/packs.h"
 #include "trace/interval.h"
 
-/* The last handle at each address. */
-GHashTable *handles_new(void);
+struct handles;
 
-void handles_made(GHashTable *handles, const struct cut_event *event, struct interval *interval);
+struct handles *handles_create(const struct packs *packs);
+void handles_destroy(struct handles *handles);
 
-/* Ending one that was never seen is no misuse, since it may be older than the tracing. Ending one twice is. */
-void handles_ended(GHashTable *handles, const struct cut_event *event, struct interval *interval);
-
-/* The same for a thread's start or end, in a table of their own. */
-void handles_thread_changed(GHashTable *threads, const struct cut_event *event, struct interval *interval);
+/* A call on a handle that was never seen is no misuse, since that may be older than the tracing. */
+void handles_apply(struct handles *handles, const struct cut_event *event, struct interval *interval);

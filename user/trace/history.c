@@ -1,7 +1,12 @@
 #include "trace/history.h"
 
+#include "base/units.h"
 #include "trace/handles.h"
 #include "trace/mappings.h"
+#include "trace/pools.h"
+#include "trace/threads.h"
+
+#define LAST_EPOCH 4000000000u /* well before they wrap */
 
 struct waiting_cut {
 	struct cut_event event;
@@ -11,7 +16,9 @@ struct waiting_cut {
 
 struct history {
 	struct process *records;
-	int64_t origin_ns, last_time_ns;
+	const struct packs *packs;
+	struct timeline timeline;
+	int64_t last_time_ns;
 	uint32_t epoch; /* that the last cut began */
 	bool ended;
 	GHashTable *waiting; /* cuts that came early, by epoch */
@@ -20,8 +27,10 @@ struct history {
 	GArray *mapped;			     /* the mmap family's live bytes in each of the latest epochs */
 	guint whole_intervals, whole_epochs; /* how many of each were over when this harvest began */
 	struct mappings *mappings;
-	int64_t unknown_remaps;
-	GHashTable *handles, *threads;
+	int64_t unknown_remaps, unseen_handles;
+	struct handles *handles;
+	struct pools *pools;
+	GHashTable *threads;
 };
 
 static void waiting_cut_free(void *cut)
@@ -30,19 +39,21 @@ static void waiting_cut_free(void *cut)
 	g_free(cut);
 }
 
-struct history *history_create(int64_t origin_ns)
+struct history *history_create(const struct packs *packs, int64_t origin_ns, int64_t timeline_bytes)
 {
 	struct history *history = g_new0(struct history, 1);
 
 	history->records = process_create(&(struct process){ 0 });
-	history->origin_ns = origin_ns;
+	history->packs = packs;
+	history->timeline = (struct timeline){ timeline_bytes, origin_ns };
 	history->waiting = g_hash_table_new_full(NULL, NULL, NULL, waiting_cut_free);
 	history->marker_epochs = array_new(sizeof(uint32_t), NULL);
 	history->open = g_ptr_array_new_with_free_func((GDestroyNotify)interval_destroy);
 	history->mapped = array_new(sizeof(int64_t), NULL);
 	history->mappings = mappings_create();
-	history->handles = handles_new();
-	history->threads = handles_new();
+	history->handles = handles_create(packs);
+	history->pools = pools_create(packs);
+	history->threads = threads_new();
 	return history;
 }
 
@@ -54,7 +65,8 @@ void history_destroy(struct history *history)
 	g_ptr_array_unref(history->open);
 	g_array_unref(history->mapped);
 	mappings_destroy(history->mappings);
-	g_hash_table_unref(history->handles);
+	handles_destroy(history->handles);
+	pools_destroy(history->pools);
 	g_hash_table_unref(history->threads);
 	g_free(history);
 }
@@ -64,9 +76,24 @@ bool history_has_ended(const struct history *history)
 	return history->ended;
 }
 
+void history_arm_pool(struct history *history, GQuark family)
+{
+	pools_arm(history->pools, family);
+}
+
 static struct interval *current_interval(const struct history *history)
 {
 	return history->open->len ? g_ptr_array_index(history->open, history->open->len - 1) : NULL;
+}
+
+/* It takes the place of the last, if that has its code. */
+static void warn(struct history *history, const char *code, bool incomplete, int64_t count, const char *message)
+{
+	GArray *warnings = history->records->warnings;
+
+	if (warnings->len && g_str_equal(g_array_index(warnings, struct warning, warnings->len - 1).code, code))
+		g_array_set_size(warnings, warnings->len - 1);
+	warnings_add(warnings, code, incomplete, count, message);
 }
 
 static void place_marker(struct history *history, const struct waiting_cut *cut)
@@ -75,7 +102,7 @@ static void place_marker(struct history *history, const struct waiting_cut *cut)
 	struct interval *closed = current_interval(history);
 
 	/* A thread can be held up between reading the time and taking its cut. */
-	history->last_time_ns = MAX(history->last_time_ns, (int64_t)details->time_ns - history->origin_ns);
+	history->last_time_ns = MAX(history->last_time_ns, (int64_t)details->time_ns - history->timeline.origin_ns);
 
 	struct marker marker = {
 		.number = history->marker_epochs->len,
@@ -91,16 +118,55 @@ static void place_marker(struct history *history, const struct waiting_cut *cut)
 	else
 		g_array_append_val(history->records->markers, marker);
 	g_array_append_val(history->marker_epochs, history->epoch);
-	g_ptr_array_add(history->open, interval_create(marker.number));
+	g_ptr_array_add(history->open, interval_create(marker.number, &history->timeline));
 	history->ended = details->source == SOURCE_END;
+}
+
+static void apply_pack_call(struct history *history, const struct waiting_cut *cut)
+{
+	const struct pack_details *call = &cut->event.pack;
+	const struct row *row = packs_row(history->packs, call->row);
+
+	if (row->section->is_pool) {
+		pools_apply(history->pools, &cut->event, cut->label, current_interval(history));
+	} else if (!(call->flags & PACK_UNSEEN)) {
+		handles_apply(history->handles, &cut->event, current_interval(history));
+	} else if (!(call->flags & PACK_NESTED)) {
+		g_autofree char *message = g_strdup_printf(
+			"%s call(s) that make handles went uncounted, as %s was not seen to return or gave more than %d: build its library with -fno-optimize-sibling-calls",
+			grouped(++history->unseen_handles), row->function, MAX_HANDLES_AT_ONCE);
+
+		warn(history, "handle-unseen", true, history->unseen_handles, message);
+	}
+}
+
+static void add_heap_step(struct interval *interval, const struct step_details *details)
+{
+	interval_add_step(interval, (struct step){ .time_ns = (int64_t)details->time_ns,
+						   .stack = details->stack,
+						   .family = FAMILY_HEAP,
+						   .bytes = details->bytes,
+						   .live = details->live,
+						   .part_live = details->live });
+}
+
+static void end_early(struct history *history)
+{
+	struct cut_event event = { EVENT_MARKER, .marker = { now_ns(), -1, -1, SOURCE_END } };
+
+	place_marker(history, &(struct waiting_cut){ event, "end", g_intern_static_string("end") });
+	warn(history, "too-many-calls", true, 1,
+	     "the record ends after four billion mapping, pool and handle calls: trace for less long");
 }
 
 static void apply_cut(struct history *history, const struct waiting_cut *cut)
 {
 	const struct cut_event *event = &cut->event;
 
-	history->epoch++;
-	switch (event->kind) {
+	switch (++history->epoch == LAST_EPOCH ? EVENT_NOTICE : event->kind) {
+	case EVENT_NOTICE:
+		end_early(history);
+		break;
 	case EVENT_MARKER:
 		place_marker(history, cut);
 		break;
@@ -109,19 +175,19 @@ static void apply_cut(struct history *history, const struct waiting_cut *cut)
 		break;
 	case EVENT_MAPPING:
 		if (!mappings_end(history->mappings, &event->mapping, current_interval(history)))
-			warnings_add(
-				history->records->warnings, "mremap-unknown", true, ++history->unknown_remaps,
-				"mremap resized a mapping from before attach, whose kind could not be read: use `run`");
+			warn(history, "mremap-unknown", true, ++history->unknown_remaps,
+			     "mremap resized a mapping from before attach, whose kind could not be read: use `run`");
 		break;
-	case EVENT_HANDLE_MADE:
-		handles_made(history->handles, event, current_interval(history));
+	case EVENT_PACK:
+		apply_pack_call(history, cut);
+		break;
+	case EVENT_STEP:
+		add_heap_step(current_interval(history), &event->step);
 		break;
 	case EVENT_THREAD_STARTED:
 	case EVENT_THREAD_ENDED:
-		handles_thread_changed(history->threads, event, current_interval(history));
+		threads_apply(history->threads, event, current_interval(history));
 		break;
-	default:
-		handles_ended(history->handles, event, current_interval(history));
 	}
 
 	int64_t mapped = mappings_live_bytes(history->mappings);
@@ -194,6 +260,10 @@ struct process *history_end_harvest(struct history *history)
 		interval_move_to(g_ptr_array_index(history->open, i), records);
 	g_ptr_array_remove_range(history->open, 0, history->whole_intervals);
 	g_array_remove_range(history->mapped, 0, history->whole_epochs);
+	pools_describe(history->pools, records->pools);
+	if (history->timeline.steps > MAX_STEPS && records->markers->len)
+		warn(history, "timeline-full", false, history->timeline.steps - MAX_STEPS,
+		     "the timeline stops after a million entries: give --timeline a larger size");
 	history->records = process_create(records);
 	return records;
 }

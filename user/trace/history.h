@@ -2,18 +2,22 @@
 #pragma once
 
 #include "model/process.h"
-#include "shared.h"
+#include "pack/packs.h"
 
 struct history;
 
-/* Marker times count from `origin_ns`. */
-struct history *history_create(int64_t origin_ns);
+/* Times count from `origin_ns`. `timeline_bytes` may be 0. */
+struct history *history_create(const struct packs *packs, int64_t origin_ns, int64_t timeline_bytes);
 void history_destroy(struct history *history);
 
 /* Whether its end marker has come. */
 bool history_has_ended(const struct history *history);
 
-/* Cuts may come in any order, but none may be missing. A marker has a label and an interned source. */
+/* That pool's functions are probed in the image. */
+void history_arm_pool(struct history *history, GQuark family);
+
+/* Cuts may come in any order, but none may be missing. A marker has a label and an interned source. A pack's event may
+ * have a label. */
 void history_add_cut(struct history *history, const struct cut_event *event, const char *label, const char *source);
 
 /*

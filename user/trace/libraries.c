@@ -50,7 +50,7 @@ static void warn_if_late(struct libraries *libraries, const struct plan *plan, i
 {
 	bool may_have_lost = plan->has_allocator || plan->has_markers;
 
-	if (libraries->start_ns && (may_have_lost || plan->has_handles) &&
+	if (libraries->start_ns && (may_have_lost || (plan->duties && plan->duties->tasks->len)) &&
 	    probe_set_armed_ns(libraries->probes, plan) > MAX(loaded_ns, libraries->start_ns))
 		warn(libraries, may_have_lost ? "library-late" : "handles-late", may_have_lost,
 		     "%s was probed a moment after it was loaded, so its first calls may be missing: %s",
@@ -69,11 +69,23 @@ static void learn_python(struct libraries *libraries, const struct plan *plan)
 		libraries->image->code_salt++;
 }
 
+static void learn_packs(struct libraries *libraries, const struct plan *plan)
+{
+	if (plan->duties->pools->len)
+		collector_arm_pools(libraries->tracer->collector, libraries->image, plan->duties->pools);
+	if (plan->duties->getter)
+		warn(libraries, "ops-unnamed", false,
+		     "%s has no %s that is plain enough to learn from, so the timeline lacks the names of its ops",
+		     plan->module->path, plan->duties->getter);
+}
+
 static void learn(struct libraries *libraries, const struct plan *plan, int64_t loaded_ns)
 {
 	if (!g_hash_table_add(libraries->known, plan->module))
 		return;
 	warn_if_late(libraries, plan, loaded_ns);
+	if (plan->duties)
+		learn_packs(libraries, plan);
 	if (plan->module->python && libraries->tracer->programs->reads_python)
 		learn_python(libraries, plan);
 	/* The cause is told once, to the image for which the file was armed. */

@@ -17,6 +17,7 @@ struct mappings {
 	GTree *pieces;	     /* by start */
 	GHashTable *leaving; /* from a call in progress to the list of pieces that it is taking away */
 	int64_t live_bytes;
+	int64_t now_ns; /* of the call being applied */
 };
 
 static int by_start(const void *a, const void *b)
@@ -85,6 +86,12 @@ static void account(struct mappings *mappings, struct interval *interval, const 
 		    int64_t blocks)
 {
 	mappings->live_bytes += bytes;
+	interval_add_step(interval, (struct step){ .time_ns = mappings->now_ns,
+						   .stack = mapping->stack,
+						   .family = FAMILY_MMAP,
+						   .bytes = bytes,
+						   .live = mappings->live_bytes,
+						   .part_live = mappings->live_bytes });
 	interval_add(interval, (struct change){ .birth = mapping->birth,
 						.stack = mapping->stack,
 						.family = FAMILY_MMAP,
@@ -148,6 +155,7 @@ bool mappings_end(struct mappings *mappings, const struct mapping_details *call,
 {
 	GSList *leaving = NULL;
 
+	mappings->now_ns = (int64_t)call->time_ns;
 	g_hash_table_steal_extended(mappings->leaving, GSIZE_TO_POINTER(call->call), NULL, (void **)&leaving);
 	if (call->failed) {
 		put_back(mappings, leaving, interval);

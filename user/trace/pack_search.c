@@ -2,115 +2,135 @@
 
 #include <string.h>
 
-struct search {
-	const struct elf_file *file;
-	GArray *matches;
-	GPtrArray *prefixes;
+#include "binary/names.h"
+
+/* The rows of either the built-in packs or the user's. */
+struct index {
+	GHashTable *rows;  /* from a function to the list of their numbers */
+	GPtrArray *scoped; /* the functions that can only be told by demangling */
+	uint32_t files;	   /* in which any is sought */
+	bool everywhere;
 };
 
-static const struct pack_function *row_named(const char *name)
-{
-	static GHashTable *rows;
+struct pack_search {
+	struct packs *packs;
+	struct index built_in, users;
+};
 
-	if (!rows) {
-		rows = g_hash_table_new(g_str_hash, g_str_equal);
-		for (const struct pack_function *function = pack_functions; function->name; function++)
-			g_hash_table_insert(rows, (void *)function->name, (void *)function);
+struct visit {
+	struct packs *packs;
+	const struct index *index;
+	uint32_t circles;
+	GArray *matches;
+};
+
+static struct index index_create(const struct packs *packs, bool built_in)
+{
+	struct index index = { g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref),
+			       g_ptr_array_new() };
+
+	for (guint number = 0; number < packs->rows->len; number++) {
+		const struct row *row = packs_row(packs, number);
+
+		if (row->is_built_in != built_in)
+			continue;
+		if (!g_hash_table_contains(index.rows, row->function)) {
+			g_hash_table_insert(index.rows, (void *)row->function, array_new(sizeof(guint), NULL));
+			if (!built_in || strchr(row->function, ':'))
+				g_ptr_array_add(index.scoped, (void *)row->function);
+		}
+		g_array_append_val(g_hash_table_lookup(index.rows, row->function), number);
+		index.files |= row->files;
+		index.everywhere |= !row->files;
 	}
-	return g_hash_table_lookup(rows, name);
+	return index;
 }
 
-static void match_plain(const char *name, const GElf_Sym *symbol, void *data)
+struct pack_search *pack_search_create(struct packs *packs)
 {
-	struct search *search = data;
+	struct pack_search search = { packs, index_create(packs, true), index_create(packs, false) };
+
+	return g_memdup2(&search, sizeof(search));
+}
+
+void pack_search_destroy(struct pack_search *search)
+{
+	g_hash_table_unref(search->built_in.rows);
+	g_ptr_array_unref(search->built_in.scoped);
+	g_hash_table_unref(search->users.rows);
+	g_ptr_array_unref(search->users.scoped);
+	g_free(search);
+}
+
+static void add_matches(const struct visit *visit, const char *function, const char *name, const GElf_Sym *symbol)
+{
+	const GArray *numbers = g_hash_table_lookup(visit->index->rows, function);
+
+	for (guint i = 0; numbers && i < numbers->len; i++) {
+		guint number = g_array_index(numbers, guint, i);
+		struct row *row = packs_row(visit->packs, number);
+
+		if (row->files && !(row->files & visit->circles))
+			continue;
+		row->is_found = true;
+		g_array_append_val(
+			visit->matches,
+			((struct pack_match){ number, g_strdup(name), { symbol->st_value, symbol->st_size } }));
+	}
+}
+
+static void match_symbol(const char *name, const GElf_Sym *symbol, void *data)
+{
+	const struct visit *visit = data;
+	const GPtrArray *scoped = visit->index->scoped;
 
 	if (!symbol_is_function(symbol))
 		return;
-
-	const struct pack_function *function = row_named(name);
-	bool may_be_internal = GELF_ST_BIND(symbol->st_info) == STB_LOCAL && !elf_file_is_static(search->file);
-
-	if (function && (!may_be_internal || function->place == PLACE_ANY))
-		g_array_append_val(search->matches, ((struct pack_match){ function, name, *symbol }));
-	else if (!function && g_str_has_suffix(name, PACK_PREFIX_SIGN))
-		g_ptr_array_add(search->prefixes, g_strndup(name, strlen(name) - strlen(PACK_PREFIX_SIGN)));
+	add_matches(visit, name, name, symbol);
+	/* A clone, whose name has a dot, may take other arguments. */
+	for (guint i = 0; name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') && i < scoped->len; i++)
+		if (symbol_enters(name, scoped->pdata[i]) && !strchr(name, '.'))
+			add_matches(visit, scoped->pdata[i], name, symbol);
 }
 
-static void match_prefixed(const char *name, const GElf_Sym *symbol, void *data)
+static int by_address(const void *first, const void *second)
 {
-	struct search *search = data;
+	const struct pack_match *a = first, *b = second;
 
-	for (guint i = 0; i < search->prefixes->len && symbol_is_function(symbol); i++) {
-		const char *prefix = g_ptr_array_index(search->prefixes, i);
-		const struct pack_function *function =
-			g_str_has_prefix(name, prefix) ? row_named(name + strlen(prefix)) : NULL;
+	return compare(a->code.address, b->code.address) ?: compare(a->row, b->row);
+}
 
-		if (function && (function->action == ACTION_ALLOCATE || function->action == ACTION_FREE ||
-				 function->action == ACTION_INTERNAL))
-			g_array_append_val(search->matches, ((struct pack_match){ function, name, *symbol }));
+static void match_clear(void *match)
+{
+	g_free(((struct pack_match *)match)->name);
+}
+
+GArray *pack_search_file(const struct pack_search *search, const struct module *module)
+{
+	struct visit visit = { search->packs, &search->built_in, packs_circles(search->packs, module->path),
+			       array_new(sizeof(struct pack_match), match_clear) };
+
+	elf_file_visit_symbols(module->elf, SHT_DYNSYM, match_symbol, &visit);
+	if (elf_file_is_executable(module->elf))
+		elf_file_visit_symbols(module->elf, SHT_SYMTAB, match_symbol, &visit);
+	visit.index = &search->users;
+	if (search->users.everywhere || search->users.files & visit.circles) {
+		g_autoptr(symbols) symbols = symbols_open(module->fd, module->path);
+
+		elf_file_visit_symbols(module->elf, SHT_DYNSYM, match_symbol, &visit);
+		symbols_visit(symbols, match_symbol, &visit);
 	}
+	g_array_sort(visit.matches, by_address);
+	return visit.matches;
 }
 
-/* What a library hides is a pool of its own, whose memory is counted where the library gets it. */
-static void visit(struct search *search, symbol_visitor *match)
+bool packs_check_found(const struct packs *packs, GError **error)
 {
-	elf_file_visit_symbols(search->file, SHT_DYNSYM, match, search);
-	if (elf_file_is_executable(search->file))
-		elf_file_visit_symbols(search->file, SHT_SYMTAB, match, search);
-}
-
-static bool has_row(const GArray *matches, const char *name)
-{
-	array_for_each(struct pack_match, match, matches)
-		if (!strcmp(match->function->name, name))
-			return true;
-	return false;
-}
-
-GArray *pack_search(const struct elf_file *file)
-{
-	g_autoptr(GPtrArray) prefixes = g_ptr_array_new_with_free_func(g_free);
-	struct search search = { file, array_new(sizeof(struct pack_match), NULL), prefixes };
-
-	visit(&search, match_plain);
-	if (prefixes->len)
-		visit(&search, match_prefixed);
-
-	bool has_allocator = pack_allocator_name(file, search.matches);
-
-	for (guint i = search.matches->len; i-- > 0 && !has_allocator;)
-		if (g_array_index(search.matches, struct pack_match, i).function->place == PLACE_WITH_ALLOCATOR)
-			g_array_remove_index(search.matches, i);
-	return search.matches;
-}
-
-const char *pack_allocator_name(const struct elf_file *file, const GArray *matches)
-{
-	if (has_row(matches, "mallocx"))
-		return "jemalloc";
-	if (has_row(matches, "tc_malloc"))
-		return "tcmalloc";
-	if (has_row(matches, "mi_malloc") || has_row(matches, "mi_heap_malloc"))
-		return "mimalloc";
-	if (!has_row(matches, "malloc"))
-		return NULL;
-	if (elf_file_export(file, "gnu_get_libc_version"))
-		return "glibc";
-	return elf_file_export(file, "_dl_debug_addr") ? "musl" : "malloc";
-}
-
-static void match_own_import(const char *name, const GElf_Sym *symbol, void *found)
-{
-	const struct pack_function *function = symbol->st_shndx == SHN_UNDEF ? row_named(name) : NULL;
-
-	*(bool *)found |= function && function->place == PLACE_ANY;
-}
-
-bool pack_bypasses_filter(const struct elf_file *file)
-{
-	/* Some builds of mimalloc take strdup over as well. */
-	bool found = elf_file_export(file, "mi_strdup") && elf_file_export(file, "strdup");
-
-	elf_file_visit_symbols(file, SHT_DYNSYM, match_own_import, &found);
-	return found;
+	array_for_each(struct row, row, packs->rows)
+		if (!row->is_built_in && !row->is_optional && !row->is_found)
+			return fail(
+				error,
+				"%s: no traced file has the function %s: check its spelling and letter case with nm, or write %s? if it may be missing",
+				row->place, row->function, row->function);
+	return true;
 }

@@ -1,20 +1,25 @@
-/* Finds the packs' functions in an ELF file. */
+/* Finds the packs' functions in a file. */
 #pragma once
 
-#include "binary/elf_file.h"
-#include "trace/packs.h"
+#include "pack/packs.h"
+#include "trace/modules.h"
 
 struct pack_match {
-	const struct pack_function *function;
-	const char *name; /* as the file has it */
-	GElf_Sym symbol;
+	guint row;
+	char *name; /* as the file has it */
+	struct code_range code;
 };
 
-/* An array of struct pack_match. One function may be there under several names. */
-GArray *pack_search(const struct elf_file *file);
+struct pack_search;
 
-/* What people call the allocator that those functions belong to, or NULL if there is none. */
-const char *pack_allocator_name(const struct elf_file *file, const GArray *matches);
+struct pack_search *pack_search_create(struct packs *packs);
+void pack_search_destroy(struct pack_search *search);
 
-/* Whether it calls an allocator by one of that allocator's own names, which the filter does not stand in front of. */
-bool pack_bypasses_filter(const struct elf_file *file);
+/*
+ * An array of struct pack_match, by address and then by row. Marks those rows as found. A built-in pack's function
+ * must be exported, or in the executable; a user's may be any that has a symbol.
+ */
+GArray *pack_search_file(const struct pack_search *search, const struct module *module);
+
+/* Fails on a function in a user's pack that no file has had so far. */
+bool packs_check_found(const struct packs *packs, GError **error);

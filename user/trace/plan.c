@@ -4,7 +4,7 @@
 
 #include "binary/names.h"
 #include "binary/probe_site.h"
-#include "trace/pack_search.h"
+#include "trace/hook_search.h"
 
 #define MAX_IMPORTS_FOLLOWED 64
 #define COOKIE_ALLOCATOR 0
@@ -42,6 +42,7 @@ static void plan_destroy(void *data)
 	g_array_unref(plan->sites);
 	g_hash_table_unref(plan->probes);
 	g_hash_table_unref(plan->entries);
+	g_clear_pointer(&plan->duties, file_duties_destroy);
 	g_free(plan->problem);
 	g_free(plan);
 }
@@ -158,7 +159,7 @@ static bool probe_exits(struct plan *plan, const struct code_flow *flow)
 		return false;
 	array_for_each(struct function_exit, exit, flow->exits) {
 		struct probe *probe = probe_at(plan, exit->address);
-		bool copies = exit->always_leaves && pack_only_copies(exit->import);
+		bool copies = exit->always_leaves && hook_only_copies(exit->import);
 		uint8_t role = exit->returns ? PROBE_EXIT : copies ? PROBE_EXIT | PROBE_COPYING : PROBE_DEPARTURE;
 
 		if (probe->flags & role)
@@ -168,7 +169,7 @@ static bool probe_exits(struct plan *plan, const struct code_flow *flow)
 			continue;
 		/* Probing the exits of free would slow every call to it. */
 		if (plan->planner->planning.with_return_probes && exit->always_leaves &&
-		    pack_cannot_throw(exit->import))
+		    hook_cannot_throw(exit->import))
 			add_site(plan, exit->address, COOKIE_TAIL_CALL, true);
 		else if (exit->import)
 			follow_import(plan->planner, exit->import, probe);
@@ -195,15 +196,14 @@ static void lead_to_libraries(const struct plan *plan, struct probe *probe, cons
 		probe->r_debug = (int32_t)((list ?: pointer) - site.address);
 }
 
-static void plan_pack_function(struct plan *plan, const struct pack_match *match)
+static void plan_hook(struct plan *plan, const struct hook_match *match)
 {
-	const struct pack_function *function = match->function;
+	const struct hook *function = match->function;
 	enum action action = function->action;
 	bool with_return = plan->planner->planning.with_return_probes && action == ACTION_ALLOCATE &&
 			   !(function->signature.traits & CALL_THROWS);
 	bool is_awaited = action == ACTION_ALLOCATE || action == ACTION_INTERNAL || action == ACTION_MMAP ||
-			  action == ACTION_MUNMAP || action == ACTION_MREMAP || action == ACTION_SETENV ||
-			  action == ACTION_MAKE_HANDLE;
+			  action == ACTION_MUNMAP || action == ACTION_MREMAP || action == ACTION_SETENV;
 
 	if (g_hash_table_contains(plan->entries, GSIZE_TO_POINTER(match->symbol.st_value)))
 		return;
@@ -215,11 +215,9 @@ static void plan_pack_function(struct plan *plan, const struct pack_match *match
 		return;
 	probe->action = action;
 	probe->signature = function->signature;
-	probe->function = function - pack_functions;
 	if (action == ACTION_LOADER)
 		lead_to_libraries(plan, probe, flow);
 	plan->has_allocator |= action == ACTION_ALLOCATE;
-	plan->has_handles |= function->handle != NULL;
 	plan->has_loader |= action == ACTION_LOADER;
 	plan->has_exit |= action == ACTION_END;
 	if (is_awaited && !with_return)
@@ -247,6 +245,24 @@ static void plan_python(struct plan *plan)
 		plan_at(plan, "_Py_Finalize", code_flow_skip_wrapper(module->elf, finalize), ACTION_END);
 	if (module->python->is_known && plan->planner->planning.remembers_code)
 		plan_at(plan, "code_dealloc", module->python->build.code_dealloc, ACTION_CODE_FREED);
+}
+
+/* A function whose exits cannot be found makes the capture incomplete only once it is called. */
+static void plan_packs(struct plan *plan)
+{
+	plan->duties = duties_of_file(plan->planner->planning.duties, plan->module);
+	plan->problem = plan->problem ?: g_strdup(plan->duties->problem);
+	array_for_each(struct task, task, plan->duties->tasks) {
+		struct duty *duty = task->duty;
+		g_autoptr(code_flow) flow =
+			code_flow_create(plan->module->elf, task->code, duty->is_awaited ? task->name : NULL);
+		struct probe *probe = probe_entry(plan, task->name, flow, false);
+
+		duty->passes_on = flow->passes_on;
+		duty->is_blind = duty->is_awaited && !probe_exits(plan, flow);
+		if (probe)
+			probe->duty = task->number;
+	}
 }
 
 static void plan_marked_function(const char *name, const GElf_Sym *symbol, void *data)
@@ -303,16 +319,16 @@ static struct plan *plan_create(struct planner *planner, struct module *module)
 	plan->entries = g_hash_table_new(NULL, NULL);
 	g_hash_table_insert(planner->plans, module, plan);
 
-	g_autoptr(GArray) found = pack_search(module->elf);
+	g_autoptr(GArray) found = hook_search(module->elf);
 
-	array_for_each(struct pack_match, match, found) {
+	array_for_each(struct hook_match, match, found) {
 		enum action action = match->function->action;
 		bool maps = action == ACTION_MMAP || action == ACTION_MUNMAP || action == ACTION_MREMAP;
 
 		plan->planning_heap = action == ACTION_ALLOCATE || action == ACTION_FREE || action == ACTION_FREE_ALL;
 		if ((match->function->place == PLACE_FILTER) == (module == planning->filter) &&
 		    !(planning->without_heap && (plan->planning_heap || maps || action == ACTION_INTERNAL)))
-			plan_pack_function(plan, match);
+			plan_hook(plan, match);
 		plan->has_own_names |= plan->planning_heap && match->function->place == PLACE_ANY;
 	}
 	plan->planning_heap = false;
@@ -321,13 +337,15 @@ static struct plan *plan_create(struct planner *planner, struct module *module)
 	if (planning->filter && module != planning->filter) {
 		plan->behind_filter = !elf_file_is_executable(module->elf) && plan->has_allocator &&
 				      elf_file_export(module->elf, "malloc");
-		plan->bypasses_filter = pack_bypasses_filter(module->elf);
+		plan->bypasses_filter = hook_bypasses_filter(module->elf);
 	}
-	plan->allocator = pack_allocator_name(module->elf, found);
+	plan->allocator = hook_allocator_name(module->elf, found);
 	/* Behind the filter no call is pending, by which its mappings could be told. */
-	if (plan->has_allocator && (plan->behind_filter || pack_is_allocator_library(module->path)) &&
+	if (plan->has_allocator && (plan->behind_filter || hook_is_allocator_library(module->path)) &&
 	    module->id - FIRST_MODULE < MAX_MODULES)
 		planner->control->is_allocator[module->id - FIRST_MODULE] = true;
+	if (planning->duties && module != planning->filter)
+		plan_packs(plan);
 	plan_marks(plan);
 	return plan;
 }

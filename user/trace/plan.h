@@ -1,6 +1,7 @@
 /* Decides which instructions of each file to probe, and what each probe does. A file's plan only ever grows. */
 #pragma once
 
+#include "trace/duties.h"
 #include "trace/marks.h"
 
 struct site {
@@ -13,7 +14,8 @@ struct site {
 struct plan {
 	GArray *sites;
 	const char *allocator; /* its name, for people; NULL if there is none */
-	bool has_allocator, has_markers, has_handles, has_loader, has_exit;
+	bool has_allocator, has_markers, has_loader, has_exit;
+	struct file_duties *duties; /* NULL where there are no packs */
 	bool sees_code_freed;
 	bool behind_filter;   /* its malloc is one that a preloaded library can stand in front of */
 	bool has_own_names;   /* its allocator has ways in that the filter lacks */
@@ -34,6 +36,7 @@ struct planning {
 	bool without_heap;
 	const struct module *filter; /* or NULL */
 	bool remembers_code;	     /* CPython's code objects, whose frees must then be probed */
+	struct duties *duties;	     /* or NULL */
 };
 
 /* Fills in the probes, and what `control` says of modules. */

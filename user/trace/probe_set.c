@@ -64,7 +64,8 @@ static bool is_wanted(const struct probe_set *set, const struct plan *plan, cons
 		return false;
 	if (!set->without_return_probes)
 		return true;
-	return !site->at_return && (probe->action != ACTION_ALLOCATE || probe->marks_on || probe->marks_after);
+	return !site->at_return &&
+	       (probe->action != ACTION_ALLOCATE || probe->duty || probe->marks_on || probe->marks_after);
 }
 
 static int attach_sites(struct probe_set *set, const struct plan *plan, int file, guint first, bool at_return)

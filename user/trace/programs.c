@@ -100,8 +100,10 @@ static bool load(struct programs *programs, const struct limits *limits, GError 
 	programs->on_return = bpf_program__fd(skeleton->progs.on_return);
 	programs->images = share_map(skeleton->maps.images);
 	programs->probes = share_map(skeleton->maps.probes);
+	programs->roles = share_map(skeleton->maps.roles);
+	programs->duties = share_map(skeleton->maps.duties);
 	programs->control = share_map(skeleton->maps.control);
-	if (!programs->images || !programs->probes || !programs->control)
+	if (!programs->images || !programs->probes || !programs->roles || !programs->duties || !programs->control)
 		return explain_failure(errno, error);
 	programs->control->last_module = FIRST_MODULE;
 	programs->control->tracer_pid = getpid();
@@ -114,6 +116,7 @@ static bool load(struct programs *programs, const struct limits *limits, GError 
 		.buckets = bpf_map__fd(skeleton->maps.buckets),
 		.blocks = bpf_map__fd(skeleton->maps.blocks),
 		.awaited_calls = bpf_map__fd(skeleton->maps.awaited_calls),
+		.pack_calls = bpf_map__fd(skeleton->maps.pack_calls),
 	};
 	return true;
 }
@@ -143,6 +146,8 @@ void programs_destroy(struct programs *programs)
 	if (programs->skeleton) {
 		unshare_map(programs->images, programs->skeleton->maps.images);
 		unshare_map(programs->probes, programs->skeleton->maps.probes);
+		unshare_map(programs->roles, programs->skeleton->maps.roles);
+		unshare_map(programs->duties, programs->skeleton->maps.duties);
 		unshare_map(programs->control, programs->skeleton->maps.control);
 	}
 	skeleton__destroy(programs->skeleton);

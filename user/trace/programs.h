@@ -18,7 +18,7 @@ struct limits {
 };
 
 struct map_fds {
-	int ring, processes, free_images, code_pages, buckets, blocks, awaited_calls;
+	int ring, processes, free_images, code_pages, buckets, blocks, awaited_calls, pack_calls;
 };
 
 struct programs {
@@ -28,6 +28,8 @@ struct programs {
 	/* Shared with the kernel. */
 	struct image *images;
 	struct probe *probes;
+	struct role *roles;
+	struct duty *duties;
 	struct control *control;
 	struct map_fds maps;
 	int64_t bucket_count;

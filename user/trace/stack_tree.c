@@ -77,7 +77,18 @@ const char *stack_tree_take_thread(const struct stack_tree *tree, uint64_t *stac
 	return g_intern_string((const char *)name);
 }
 
-int64_t stack_tree_id(struct stack_tree *tree, uint64_t stack, GArray *rows)
+bool stack_tree_pop(const struct stack_tree *tree, uint64_t *stack, uint64_t *frame)
+{
+	const struct node *node = find(tree, *stack);
+
+	if (node) {
+		*frame = node->frame;
+		*stack = stack_pop(node->stack, node->frame);
+	}
+	return node;
+}
+
+static int64_t id_of(struct stack_tree *tree, uint64_t stack, GArray *rows)
 {
 	g_autoptr(GPtrArray) missing = g_ptr_array_new();
 	struct node *node = find(tree, stack) ?: add(tree, stack_push(0, FRAME_CUT), FRAME_CUT);
@@ -94,4 +105,36 @@ int64_t stack_tree_id(struct stack_tree *tree, uint64_t stack, GArray *rows)
 		caller = node->id;
 	}
 	return caller;
+}
+
+struct storing {
+	struct stack_tree *tree;
+	GArray *rows;
+};
+
+/* Returns the thread's name. */
+static const char *store(const struct storing *storing, uint64_t *stack)
+{
+	const char *thread = stack_tree_take_thread(storing->tree, stack);
+
+	*stack = id_of(storing->tree, *stack, storing->rows);
+	return thread;
+}
+
+static void store_without_thread(uint64_t *stack, void *storing)
+{
+	store(storing, stack);
+}
+
+GArray *stack_tree_store(struct stack_tree *tree, struct process *records)
+{
+	struct storing storing = { tree, array_new(sizeof(struct stack_row), NULL) };
+
+	array_for_each(struct change, change, records->changes)
+		change->thread = store(&storing, &change->stack);
+	array_for_each(struct handle_change, change, records->handle_changes)
+		if (!change->is_passing)
+			change->thread = store(&storing, &change->stack);
+	process_visit_other_stacks(records, store_without_thread, &storing);
+	return storing.rows;
 }

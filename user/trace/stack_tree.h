@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/cleanup.h"
+#include "model/process.h"
 #include "shared.h"
 
 struct stack_row {
@@ -20,5 +20,11 @@ void stack_tree_add(struct stack_tree *tree, const struct stack_event *event, si
 /* Takes the thread's name off a stack, and returns it interned; or NULL for the main thread. */
 const char *stack_tree_take_thread(const struct stack_tree *tree, uint64_t *stack);
 
-/* A stack's id in the capture. Adds the rows that the capture still lacks, callers first. A lost stack is cut. */
-int64_t stack_tree_id(struct stack_tree *tree, uint64_t stack, GArray *rows);
+/* Takes the innermost frame off a stack. False if none is left. */
+bool stack_tree_pop(const struct stack_tree *tree, uint64_t *stack, uint64_t *frame);
+
+/*
+ * Turns the records' hashes into the capture's ids; a lost stack is cut. Returns the struct stack_row that the capture
+ * still lacks, callers first.
+ */
+GArray *stack_tree_store(struct stack_tree *tree, struct process *records);

@@ -7,7 +7,7 @@
 #include "trace/images.h"
 
 #define BATCH 4096
-#define LARGEST_VALUE 64
+#define LARGEST_VALUE 256
 #define SHORTEST_REST_US G_USEC_PER_SEC
 #define REST_PER_WORK 20
 
@@ -20,7 +20,7 @@ struct sweeper {
 	bool stopping;
 };
 
-/* Both hash maps have keys of this shape. */
+/* The hash maps all have keys of this shape, with the image in the low half of the second word. */
 static void sweep_table(struct programs *programs, int map)
 {
 	g_autofree struct block_key *keys = g_new(struct block_key, BATCH);
@@ -32,9 +32,10 @@ static void sweep_table(struct programs *programs, int map)
 
 		result = bpf_map_lookup_batch(map, &position, &position, keys, values, &count, NULL);
 		for (uint32_t i = 0; i < count && (!result || result == -ENOENT); i++) {
-			const volatile struct image *image = image_at(programs, keys[i].image);
+			uint32_t id = keys[i].image;
+			const volatile struct image *image = image_at(programs, id);
 
-			if (image->id != keys[i].image || image->fate)
+			if (image->id != id || image->fate)
 				keys[doomed++] = keys[i];
 		}
 		/* The batch stops at a key that another sweep has taken. */
@@ -71,6 +72,7 @@ static void sweep(struct programs *programs)
 	if (programs->control->has_spilled)
 		sweep_table(programs, programs->maps.blocks);
 	sweep_table(programs, programs->maps.awaited_calls);
+	sweep_table(programs, programs->maps.pack_calls);
 }
 
 static void *keep_sweeping(void *data)

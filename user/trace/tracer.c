@@ -59,10 +59,14 @@ struct tracer *tracer_create(const struct tracer_options *options, GError **erro
 	tracer->without_heap = options->without_heap;
 	if (options->filter && !open_filter(tracer, options->filter, error))
 		return NULL;
+	tracer->programs->control->timeline_bytes = options->timeline_bytes;
+	tracer->own_packs = options->packs ? NULL : packs_load(NULL, NULL);
+	tracer->duties = duties_create(options->packs ?: tracer->own_packs, tracer->programs);
 	tracer->planner = planner_create(
 		tracer->programs->probes, tracer->programs->control,
 		(struct planning){ options->marks, tracer->uses_return_probes, options->without_heap, tracer->filter,
-				   .remembers_code = !options->without_heap && !options->without_python });
+				   .remembers_code = !options->without_heap && !options->without_python,
+				   tracer->duties });
 	if (!check_named_files(tracer, error) || (options->library && !open_library(tracer, options->library, error)))
 		return NULL;
 	if (everywhere)
@@ -72,8 +76,8 @@ struct tracer *tracer_create(const struct tracer_options *options, GError **erro
 	tracer->sweeper = sweeper_create(tracer->programs);
 	tracer->codes = codes_create(tracer->modules);
 	tracer->recorder = recorder_create(tracer->modules, tracer->codes);
-	tracer->collector = collector_create(tracer->programs, tracer->modules, tracer->codes, tracer->recorder,
-					     options->marks, error);
+	tracer->collector = collector_create(tracer->programs, tracer->duties, tracer->modules, tracer->codes,
+					     tracer->recorder, options->marks, error);
 	return tracer->collector ? g_steal_pointer(&tracer) : NULL;
 }
 
@@ -85,6 +89,8 @@ void tracer_destroy(struct tracer *tracer)
 	g_clear_pointer(&tracer->codes, codes_destroy);
 	g_clear_pointer(&tracer->sweeper, sweeper_destroy);
 	g_clear_pointer(&tracer->planner, planner_destroy);
+	g_clear_pointer(&tracer->duties, duties_destroy);
+	g_clear_pointer(&tracer->own_packs, packs_destroy);
 	g_clear_pointer(&tracer->modules, modules_destroy);
 	links_wait_until_closed();
 	named_probes_remove();

@@ -15,6 +15,8 @@ struct tracer_options {
 	enum scope scope;
 	struct limits limits;
 	GArray *marks;
+	struct packs *packs; /* NULL for the built-in ones */
+	int64_t timeline_bytes;
 	char *library; /* the only file to probe, or NULL */
 	char *filter;  /* the file that the command preloads, or NULL */
 	gboolean without_return_probes, without_heap, without_python;
@@ -25,6 +27,8 @@ struct tracer {
 	struct programs *programs;
 	struct modules *modules;
 	struct codes *codes;
+	struct packs *own_packs; /* where the options have none */
+	struct duties *duties;
 	struct planner *planner;
 	struct recorder *recorder;
 	struct collector *collector;
@@ -35,7 +39,7 @@ struct tracer {
 	struct probe_set *everywhere;	 /* under SCOPE_SYSTEM */
 };
 
-/* Loads the BPF programs and starts threads. The marks must outlive it. */
+/* Loads the BPF programs and starts threads. The marks and the packs must outlive it. */
 struct tracer *tracer_create(const struct tracer_options *options, GError **error);
 void tracer_destroy(struct tracer *tracer);
 DESTROYED_BY(tracer, tracer_destroy)

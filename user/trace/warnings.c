@@ -15,7 +15,7 @@ static const struct {
 	[COUNT_CHANGES_FULL] = { "changes-full", true,
 				 "allocation(s) or free(s) went uncounted because the tracer fell behind: raise --buffer" },
 	[COUNT_RING_FULL] = { "ring-full", true,
-			      "marker(s), mapping(s), handle(s) or stack(s) were lost because the tracer fell behind: "
+			      "marker(s), mapping(s), pack's call(s) or stack(s) were lost because the tracer fell behind: "
 			      "raise --buffer" },
 	[COUNT_NO_MEMORY] = { "kernel-memory", true,
 			      "call(s) went uncounted because the kernel had no memory for them: free some, or raise "
@@ -29,9 +29,6 @@ static const struct {
 	[COUNT_CALLS_FULL] = { "calls-full", true,
 			       "call(s) went uncounted because too many were in progress at once: if it was --mark-after, "
 			       "choose a function that recurses or throws less" },
-	[COUNT_RESULT_UNSEEN] = { "handle-unseen", true,
-				  "handle(s) went uncounted because the function that makes them ends by jumping through a "
-				  "pointer: build its library with -fno-optimize-sibling-calls" },
 	[COUNT_LEADER_EXITED] = { "leader-exited", true,
 				  "time(s) the main thread, or the one that took its place, exited before the others, and "
 				  "calls may have gone unseen until the probes had moved: use `run`, which holds it first" },

@@ -1,4 +1,4 @@
-#include "trace/packs.h"
+#include "trace/hooks.h"
 
 #include <glib.h>
 #include <string.h>
@@ -18,7 +18,7 @@
 #define MI_RECOUNTED(name) OWN("mi_" name, .pointer = 1, .count = 2, .size = 3), \
 			   OWN("mi_heap_" name, .pointer = 2, .count = 3, .size = 4)
 
-const struct pack_function pack_functions[] = {
+const struct hook hooks[] = {
 	{ "malloc",         ACTION_ALLOCATE, { .size = 1 } },
 	{ "calloc",         ACTION_ALLOCATE, { .count = 1, .size = 2 } },
 	{ "realloc",        ACTION_ALLOCATE, { .pointer = 1, .size = 2 } },
@@ -115,45 +115,30 @@ const struct pack_function pack_functions[] = {
 	{ "pthread_create",   ACTION_START_THREAD },
 	/* Older kernels report a thread's exit only after pthread_join may have returned. glibc calls this before. */
 	{ "__call_tls_dtors", ACTION_END_THREAD },
-
-	{ "TF_NewSession",                ACTION_MAKE_HANDLE, { 0 },            .handle = "TF_Session" },
-	{ "TF_LoadSessionFromSavedModel", ACTION_MAKE_HANDLE, { 0 },            .handle = "TF_Session" },
-	{ "TF_DeleteSession",             ACTION_END_HANDLE,  { .pointer = 1 }, .handle = "TF_Session" },
-	{ "TF_NewGraph",                  ACTION_MAKE_HANDLE, { 0 },            .handle = "TF_Graph" },
-	{ "TF_DeleteGraph",               ACTION_END_HANDLE,  { .pointer = 1 }, .handle = "TF_Graph" },
 	{ NULL },
 };
 /* clang-format on */
 
-const char *pack_ender(const char *handle)
-{
-	const struct pack_function *function = pack_functions;
-
-	while (function->name && (function->action != ACTION_END_HANDLE || strcmp(function->handle, handle) != 0))
-		function++;
-	return function->name;
-}
-
-bool pack_cannot_throw(const char *name)
+bool hook_cannot_throw(const char *name)
 {
 	/* The loader picks these by processor, so they have no fixed code whose exits could be probed. */
 	static const char *const leaves[] = { "strlen", "strcmp", NULL };
 
-	for (const struct pack_function *function = pack_functions; function->name; function++)
+	for (const struct hook *function = hooks; function->name; function++)
 		if (!strcmp(function->name, name))
 			return function->action == ACTION_FREE ||
 			       (function->action == ACTION_ALLOCATE && !(function->signature.traits & CALL_THROWS));
 	return g_strv_contains(leaves, name);
 }
 
-bool pack_only_copies(const char *name)
+bool hook_only_copies(const char *name)
 {
 	static const char *const copiers[] = { "memcpy", "memmove", "memset", "strcpy", NULL };
 
 	return g_strv_contains(copiers, name);
 }
 
-bool pack_is_allocator_library(const char *path)
+bool hook_is_allocator_library(const char *path)
 {
 	g_autofree char *name = g_path_get_basename(path);
 

@@ -1,0 +1,36 @@
+/* Turns what the packs say of a file's functions into the duties that the BPF programs read. */
+#pragma once
+
+#include "binary/code_flow.h"
+#include "trace/nesting.h"
+#include "trace/pack_search.h"
+
+struct duties {
+	struct packs *packs;
+	struct pack_search *search;
+	struct nesting *nesting;
+	struct programs *programs;
+	guint used;
+};
+
+/* Gives the programs the packs' roles. Ops are followed only where the programs keep a timeline. */
+struct duties *duties_create(struct packs *packs, struct programs *programs);
+void duties_destroy(struct duties *duties);
+
+/* A function that needs probes. */
+struct task {
+	char *name;
+	struct code_range code;
+	uint16_t number;
+	struct duty *duty;
+};
+
+struct file_duties {
+	GArray *tasks;
+	GArray *pools;	    /* the families, as quarks, for which it allocates */
+	const char *getter; /* one that is missing or too complex, so that ops have no names; or NULL */
+	char *problem;	    /* why a function has no task, or NULL */
+};
+
+struct file_duties *duties_of_file(struct duties *duties, const struct module *module);
+void file_duties_destroy(struct file_duties *file);
