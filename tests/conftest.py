@@ -54,6 +54,11 @@ def module_tracer(tmp_path_factory):
 
 
 @pytest.fixture
+def pools(build):
+    return build("pools.cc", "-Wl,--no-as-needed", build("pool_library.cc", "-shared", "-fPIC"))
+
+
+@pytest.fixture
 def gate(tracer, build):
     """gate("rounds", 64, 64) runs a scenario of gate.c, each time into a new capture."""
     numbers = itertools.count(1)

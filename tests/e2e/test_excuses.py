@@ -251,10 +251,20 @@ def test_last_section_wins_the_command_line_overrides_and_paths_start_at_the_fil
         ("[a]\nmax-peak = 1\n", ["file:2:", "move it above"]),
         ("[a\n", ["file:1:", "is neither"]),
         ("no-steady-growth = 3\n", ["file:1:", "not true or false"]),
-        ("family = heep\n", ["file:1:", "no family"]),
         ("suppress = nowhere\n", ["file:1:", "cannot read"]),
         ("# nothing\n", ["has no rule"]),
     ],
 )
 def test_wrong_rule_is_named(both, write, contents, words):
     assert_refused(heapdelta("check", both.path, "--rules", write(contents)), *words)
+
+
+def test_unknown_family_in_a_file_of_rules_passes_nothing(both, write):
+    assert "no family 'heep'" in both.check("--rules", write("family = heep\nmax-growth = 1G")).doubts
+
+
+def test_output_spares_suppressions_that_a_file_of_rules_names(both, tmp_path):
+    (tmp_path / "known").write_text("leak:x")
+    (tmp_path / "rules").write_text("suppress = known\nmax-growth = 1G")
+    assert heapdelta("check", both.path, "--rules", tmp_path / "rules", "-o", tmp_path / "known").returncode == 125
+    assert (tmp_path / "known").read_text() == "leak:x"

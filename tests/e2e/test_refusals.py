@@ -71,7 +71,7 @@ def test_command_not_found_or_not_runnable(tracer, tmp_path):
         (["attach", "0"], "not a pid"),
         (["attach", "python"], "not a pid"),
         (["report"], "one capture"),
-        (["report", "--family", "stack", "c.db"], "no family 'stack'"),
+        (["run", "--family", "stack", "true"], "no family 'stack'"),
         (["report", "--format", "xml", "c.db"], "no format 'xml'"),
         (["report", "--top=-1", "c.db"], "negative"),
     ],

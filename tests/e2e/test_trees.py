@@ -205,7 +205,8 @@ def test_children_lost_to_a_full_ring_are_counted(tracer, tree):
     target.communicate("..")
     attached.send_signal(signal.SIGCONT)
     report = tracer.finish(attached).report()
-    assert len(report.processes) - 1 + report.warnings["process-lost"]["count"] == 400
+    lost = sum(warning["count"] for warning in report.data["warnings"] if warning["code"] == "process-lost")
+    assert len({process["pid"] for process in report.processes}) - 1 + lost in (400, 401)  # one may lack its exec
 
 
 def test_tracer_that_is_the_targets_child_skips_itself(tracer):

@@ -21,6 +21,7 @@ enum trait {
 struct origins {
 	const struct process *process;
 	char *const *own;
+	bool of_pools;
 	GHashTable *by_stack;
 	GHashTable *traits; /* by frame */
 	GHashTable *frames; /* the first that was seen at each place */
@@ -36,6 +37,13 @@ static const char *const allocator_wrappers[] = {
 	"PyMem_*", "_PyMem_*", "PyObject_[MCR]*alloc", "_PyObject_[MCR]*alloc",
 	"__rust_*alloc*", "__rdl_*alloc*", "alloc::alloc::*",
 	"tsl::port::*Malloc*", "tensorflow::port::*Malloc*",
+	NULL,
+};
+
+/* The same for a pool's blocks. */
+static const char *const pool_wrappers[] = {
+	"*::AllocateRaw(*", "*tensorflow::TypedAllocator::*", "tensorflow::Tensor::Tensor(*", "tensorflow::*Buffer<*>::Buffer(*",
+	"tensorflow::OpKernelContext::*alloc*", "tensorflow::OpKernelConstruction::allocate_*", "cudaMalloc*", "cudaHostAlloc",
 	NULL,
 };
 
@@ -108,8 +116,11 @@ static unsigned traits_of(struct origins *origins, const struct frame *frame)
 	unsigned traits = GPOINTER_TO_UINT(g_hash_table_lookup(origins->traits, frame));
 
 	if (!traits) {
+		bool wraps = matches(allocator_wrappers, frame->function) ||
+			     (origins->of_pools && matches(pool_wrappers, frame->function));
+
 		traits = TRAIT_KNOWN | (is_own(origins, frame) ? TRAIT_OWN : 0) | (frame->file ? TRAIT_HAS_FILE : 0) |
-			 (matches(allocator_wrappers, frame->function) ? 0 : TRAIT_PAST_ALLOCATOR);
+			 (wraps ? 0 : TRAIT_PAST_ALLOCATOR);
 		if (frame->kind == FRAME_KIND_PYTHON)
 			traits |= TRAIT_PYTHON | TRAIT_PAST_ALLOCATOR |
 				  (traits & TRAIT_OWN ? PYTHON_OWN : python_file_of(frame)) << PYTHON_FILE_SHIFT;
@@ -224,12 +235,13 @@ static struct origin find_origin(struct origins *origins, const struct stack *st
 	return origin;
 }
 
-struct origins *origins_create(const struct process *process, char *const *own)
+struct origins *origins_create(const struct process *process, char *const *own, bool of_pools)
 {
 	struct origins *origins = g_new0(struct origins, 1);
 
 	origins->process = process;
 	origins->own = own;
+	origins->of_pools = of_pools;
 	origins->by_stack = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	origins->calls = g_hash_table_new(g_str_hash, g_str_equal);
 	origins->traits = g_hash_table_new(NULL, NULL);

@@ -20,7 +20,7 @@ struct origin {
 struct origins;
 
 /* `own` is NULL for the user's Python and the main executable, or globs for files and modules. */
-struct origins *origins_create(const struct process *process, char *const *own);
+struct origins *origins_create(const struct process *process, char *const *own, bool of_pools);
 void origins_destroy(struct origins *origins);
 
 const struct origin *origin_of(struct origins *origins, const struct stack *stack);

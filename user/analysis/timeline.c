@@ -12,14 +12,14 @@ bool step_is_of(const struct window *window, const struct step *step, GQuark fam
 
 static guint step_hash(const void *step)
 {
-	return ((const struct step *)step)->stack ^ g_direct_hash(((const struct step *)step)->op);
+	return g_direct_hash(((const struct step *)step)->op) ?: ((const struct step *)step)->stack;
 }
 
 static gboolean are_alike(const void *first, const void *second)
 {
 	const struct step *a = first, *b = second;
 
-	return a->stack == b->stack && a->op == b->op && a->part == b->part;
+	return a->op == b->op && a->part == b->part && (a->op || a->stack == b->stack);
 }
 
 static int most_first(const void *first, const void *second)

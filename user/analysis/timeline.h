@@ -12,7 +12,7 @@ static inline int64_t step_live(const struct step *step, GQuark family)
 	return family == step->part ? step->part_live : step->live;
 }
 
-/* The blocks of one stack, op and instance. */
+/* The blocks of one op, or else of one stack, in one instance. */
 struct live_blocks {
 	const struct step *step;
 	int64_t bytes;

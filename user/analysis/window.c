@@ -157,7 +157,7 @@ static struct window *window_create(struct window bounds)
 	window->handle_changes = g_array_sized_new(false, false, sizeof(struct handle_change), 1);
 	window->peaks = families_have_peak(&window->families) ? find_peaks(window) : NULL;
 	window->suppressed = g_new0(struct suppressed, selection->suppressions->len);
-	window->origins = origins_create(window->process, selection->own);
+	window->origins = origins_create(window->process, selection->own, families_have_only_pools(&window->families));
 	window->tests = tests_find(window->process, window->from, window->to);
 
 	g_autoptr(suppressor) suppressor = suppressor_create(selection->suppressions, window->origins);

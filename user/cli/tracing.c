@@ -57,6 +57,8 @@ bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv
 		  "Also trace the pools and handles that this pack declares", "FILE" },
 		{ "no-heap", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_heap,
 		  "Trace handles, pools and markers alone" },
+		{ "no-pools", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_pools,
+		  "Leave out pools, such as TensorFlow's tensors" },
 		{ "no-python-frames", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_python,
 		  "Walk native frames alone" },
 		{ "no-return-probes", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_return_probes,
@@ -73,6 +75,8 @@ bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv
 	    !quantities_read(quantities, texts, tracing, error))
 		return false;
 	tracing->sudo &= geteuid() != 0;
+	if (tracing->options.without_pools && families_have_pool(&tracing->view.selection.families))
+		return fail(error, "--family names a pool, and --no-pools counts none: leave one of them out");
 	tracing->options.packs = packs_load(tracing->pack_files, error);
 	if (!tracing->options.packs ||
 	    !check_families(&tracing->view.selection.families, tracing->options.packs, error))

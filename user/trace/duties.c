@@ -5,9 +5,9 @@
 #include "binary/getter.h"
 #include "binary/unwind_data.h"
 
-struct duties *duties_create(struct packs *packs, struct programs *programs)
+struct duties *duties_create(struct packs *packs, struct programs *programs, bool without_pools)
 {
-	struct duties duties = { packs, pack_search_create(packs), nesting_create(), programs };
+	struct duties duties = { packs, pack_search_create(packs), nesting_create(), programs, without_pools };
 
 	for (guint i = 0; i < packs->rows->len; i++)
 		programs->roles[i] = packs_row(packs, i)->role;
@@ -51,7 +51,8 @@ static bool add_role(const struct duties *duties, struct file_duties *file, cons
 	const struct row *row = packs_row(duties->packs, number);
 	const struct role *role = &row->role;
 
-	if (role->kind == ROLE_INSIDE || has_twin(duties, duty, role))
+	if (role->kind == ROLE_INSIDE || (duties->without_pools && row->section->is_pool) ||
+	    has_twin(duties, duty, role))
 		return true;
 	if (role->kind == ROLE_OP && (!duties->programs->control->timeline_bytes ||
 				      (row->getter && !find_getter(file, module, row->getter, duty))))
@@ -67,6 +68,18 @@ static bool add_role(const struct duties *duties, struct file_duties *file, cons
 		duty->reads_stack |=
 			role->fields[field].source > REGISTER_ARGUMENTS && role->fields[field].source != OPERAND_RESULT;
 	return true;
+}
+
+static uint32_t spared_by(const struct duties *duties, const struct duty *duty)
+{
+	uint32_t circles = UINT32_MAX;
+
+	for (int i = 0; i < duty->count; i++) {
+		const struct role *role = &packs_row(duties->packs, duty->rows[i])->role;
+
+		circles &= role->kind == ROLE_USE ? role->unchecked : 0;
+	}
+	return circles;
 }
 
 /* The matches are those of one function. */
@@ -92,7 +105,8 @@ static void add_task(struct duties *duties, struct file_duties *file, const stru
 					g_strdup_printf("%s in %s is past the limit of %d roles, or of %d functions",
 							first->name, module->path, MAX_ROLES, MAX_DUTIES);
 	} else if (duty.count) {
-		struct task task = { g_strdup(first->name), first->code, ++duties->used };
+		struct task task = { g_strdup(first->name), first->code, ++duties->used,
+				     .spared_by = spared_by(duties, &duty) };
 
 		task.duty = memcpy(&duties->programs->duties[task.number], &duty, sizeof(duty));
 		g_array_append_val(file->tasks, task);
@@ -112,9 +126,9 @@ struct file_duties *duties_of_file(struct duties *duties, const struct module *m
 
 	file->tasks = array_new(sizeof(struct task), task_clear);
 	file->pools = array_new(sizeof(GQuark), NULL);
+	file->circles = packs_circles(duties->packs, module->path);
 	if (module->id - FIRST_MODULE < MAX_MODULES)
-		duties->programs->control->circles[module->id - FIRST_MODULE] =
-			packs_circles(duties->packs, module->path);
+		duties->programs->control->circles[module->id - FIRST_MODULE] = file->circles;
 	for (guint first = 0, past = 0; first < matches->len; first = past) {
 		while (past < matches->len && all[past].code.address == all[first].code.address)
 			past++;

@@ -10,11 +10,12 @@ struct duties {
 	struct pack_search *search;
 	struct nesting *nesting;
 	struct programs *programs;
+	bool without_pools;
 	guint used;
 };
 
 /* Gives the programs the packs' roles. Ops are followed only where the programs keep a timeline. */
-struct duties *duties_create(struct packs *packs, struct programs *programs);
+struct duties *duties_create(struct packs *packs, struct programs *programs, bool without_pools);
 void duties_destroy(struct duties *duties);
 
 /* A function that needs probes. */
@@ -23,9 +24,11 @@ struct task {
 	struct code_range code;
 	uint16_t number;
 	struct duty *duty;
+	uint32_t spared_by; /* circles: a process with one of their files has no use for the probe */
 };
 
 struct file_duties {
+	uint32_t circles;
 	GArray *tasks;
 	GArray *pools;	    /* the families, as quarks, for which it allocates */
 	const char *getter; /* one that is missing or too complex, so that ops have no names; or NULL */

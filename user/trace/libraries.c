@@ -50,7 +50,7 @@ static void warn_if_late(struct libraries *libraries, const struct plan *plan, i
 {
 	bool may_have_lost = plan->has_allocator || plan->has_markers;
 
-	if (libraries->start_ns && (may_have_lost || (plan->duties && plan->duties->tasks->len)) &&
+	if (libraries->start_ns && (may_have_lost || plan->duties->tasks->len) &&
 	    probe_set_armed_ns(libraries->probes, plan) > MAX(loaded_ns, libraries->start_ns))
 		warn(libraries, may_have_lost ? "library-late" : "handles-late", may_have_lost,
 		     "%s was probed a moment after it was loaded, so its first calls may be missing: %s",
@@ -84,8 +84,7 @@ static void learn(struct libraries *libraries, const struct plan *plan, int64_t 
 	if (!g_hash_table_add(libraries->known, plan->module))
 		return;
 	warn_if_late(libraries, plan, loaded_ns);
-	if (plan->duties)
-		learn_packs(libraries, plan);
+	learn_packs(libraries, plan);
 	if (plan->module->python && libraries->tracer->programs->reads_python)
 		learn_python(libraries, plan);
 	/* The cause is told once, to the image for which the file was armed. */
@@ -131,6 +130,8 @@ static GPtrArray *arm(struct libraries *libraries, const GPtrArray *loaded, GErr
 
 	GPtrArray *plans = planner_plan(tracer->planner, wanted);
 
+	for (guint i = 0; i < count && !tracer->everywhere; i++)
+		libraries->probes->circles |= ((struct plan *)plans->pdata[i])->duties->circles;
 	for (guint i = 0; i < plans->len; i++)
 		probe_set_arm(libraries->probes, g_ptr_array_index(plans, i), *failure ? NULL : failure);
 	g_ptr_array_set_size(plans, (int)count);

@@ -1,6 +1,7 @@
 #include "trace/nesting.h"
 
 #define JUDGED 4
+#define FRAMES_SEARCHED 64 /* a library's calls to itself are shallow, and stacks are not */
 
 struct part {
 	uint64_t start, end; /* as frames */
@@ -51,7 +52,7 @@ static unsigned judge(const struct nesting *nesting, const struct stack_tree *tr
 	uint64_t frame;
 
 	stack_tree_take_thread(tree, &stack);
-	for (int depth = 0; depth <= MAX_FRAMES && stack_tree_pop(tree, &stack, &frame); depth++) {
+	for (int depth = 0; depth < FRAMES_SEARCHED && stack_tree_pop(tree, &stack, &frame); depth++) {
 		const GArray *parts =
 			g_hash_table_lookup(nesting->parts, GSIZE_TO_POINTER(frame >> FRAME_ADDRESS_BITS));
 		bool is_in_library = false;

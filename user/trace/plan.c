@@ -14,6 +14,7 @@
 struct import {
 	char *name;
 	GPtrArray *jumps; /* their probes, which count as departures until the function's own exits are probed */
+	guint number;
 	bool followed;
 };
 
@@ -22,8 +23,8 @@ struct planner {
 	guint probes_used;
 	struct control *control;
 	struct planning planning;
-	GHashTable *plans; /* by module */
-	GPtrArray *imports;
+	GHashTable *plans;   /* by module */
+	GHashTable *imports; /* by name */
 };
 
 static void import_destroy(void *data)
@@ -55,14 +56,14 @@ struct planner *planner_create(struct probe *probes, struct control *control, st
 	planner->control = control;
 	planner->planning = planning;
 	planner->plans = g_hash_table_new_full(NULL, NULL, NULL, plan_destroy);
-	planner->imports = g_ptr_array_new_with_free_func(import_destroy);
+	planner->imports = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, import_destroy);
 	return planner;
 }
 
 void planner_destroy(struct planner *planner)
 {
 	g_hash_table_unref(planner->plans);
-	g_ptr_array_unref(planner->imports);
+	g_hash_table_unref(planner->imports);
 	g_free(planner);
 }
 
@@ -74,17 +75,21 @@ static void note_problem(struct plan *plan, const char *function, const char *wh
 
 static void add_site(struct plan *plan, uint64_t address, uint32_t cookie, bool at_return)
 {
-	struct site site = { elf_file_offset(plan->module->elf, address), cookie, at_return, plan->planning_heap };
+	struct site site = { elf_file_offset(plan->module->elf, address), cookie, at_return, plan->planning_heap,
+			     plan->planning_spared_by };
 
 	g_array_append_val(plan->sites, site);
 }
 
-/* A probe that has a second use is armed even where the heap's are not. */
+/* A probe that has a second use is armed wherever either is wanted. */
 static struct probe *share(struct plan *plan, struct probe *probe)
 {
-	array_for_each(struct site, site, plan->sites)
-		if (!plan->planning_heap && !site->at_return && site->cookie == probe - plan->planner->probes)
-			site->for_heap = false;
+	array_for_each(struct site, site, plan->sites) {
+		if (!site->at_return && site->cookie == probe - plan->planner->probes) {
+			site->for_heap &= plan->planning_heap;
+			site->spared_by &= plan->planning_spared_by;
+		}
+	}
 	return probe;
 }
 
@@ -134,17 +139,14 @@ static struct probe *probe_entry(struct plan *plan, const char *name, const stru
 
 static void follow_import(struct planner *planner, const char *name, struct probe *jump)
 {
-	struct import *import = NULL;
+	struct import *import = g_hash_table_lookup(planner->imports, name);
 
-	for (guint i = 0; i < planner->imports->len && !import; i++)
-		if (!strcmp(((struct import *)planner->imports->pdata[i])->name, name))
-			import = planner->imports->pdata[i];
-	if (!import && planner->imports->len == MAX_IMPORTS_FOLLOWED)
+	if (!import && g_hash_table_size(planner->imports) == MAX_IMPORTS_FOLLOWED)
 		return;
 	if (!import) {
 		import = g_new(struct import, 1);
-		*import = (struct import){ g_strdup(name), g_ptr_array_new() };
-		g_ptr_array_add(planner->imports, import);
+		*import = (struct import){ g_strdup(name), g_ptr_array_new(), g_hash_table_size(planner->imports) };
+		g_hash_table_insert(planner->imports, import->name, import);
 	}
 	if (import->followed)
 		jump->flags &= ~PROBE_DEPARTURE;
@@ -253,6 +255,8 @@ static void plan_packs(struct plan *plan)
 	plan->duties = duties_of_file(plan->planner->planning.duties, plan->module);
 	plan->problem = plan->problem ?: g_strdup(plan->duties->problem);
 	array_for_each(struct task, task, plan->duties->tasks) {
+		plan->planning_spared_by = task->spared_by;
+
 		struct duty *duty = task->duty;
 		g_autoptr(code_flow) flow =
 			code_flow_create(plan->module->elf, task->code, duty->is_awaited ? task->name : NULL);
@@ -263,6 +267,7 @@ static void plan_packs(struct plan *plan)
 		if (probe)
 			probe->duty = task->number;
 	}
+	plan->planning_spared_by = 0;
 }
 
 static void plan_marked_function(const char *name, const GElf_Sym *symbol, void *data)
@@ -344,7 +349,7 @@ static struct plan *plan_create(struct planner *planner, struct module *module)
 	if (plan->has_allocator && (plan->behind_filter || hook_is_allocator_library(module->path)) &&
 	    module->id - FIRST_MODULE < MAX_MODULES)
 		planner->control->is_allocator[module->id - FIRST_MODULE] = true;
-	if (planning->duties && module != planning->filter)
+	if (planning->duties)
 		plan_packs(plan);
 	plan_marks(plan);
 	return plan;
@@ -353,18 +358,15 @@ static struct plan *plan_create(struct planner *planner, struct module *module)
 static void plan_import(const char *name, const GElf_Sym *symbol, void *data)
 {
 	struct plan *plan = data;
-	GPtrArray *imports = plan->planner->imports;
+	struct import *import = symbol_is_function(symbol) ? g_hash_table_lookup(plan->planner->imports, name) : NULL;
+	g_autoptr(code_flow) flow =
+		import && import->number >= plan->imports_followed ? flow_of(plan, name, symbol) : NULL;
 
-	for (guint i = plan->imports_followed; i < imports->len && symbol_is_function(symbol); i++) {
-		struct import *import = g_ptr_array_index(imports, i);
-		g_autoptr(code_flow) flow = strcmp(name, import->name) == 0 ? flow_of(plan, name, symbol) : NULL;
-
-		if (!flow || !probe_exits(plan, flow))
-			continue;
-		import->followed = true;
-		while (import->jumps->len)
-			((struct probe *)g_ptr_array_steal_index(import->jumps, 0))->flags &= ~PROBE_DEPARTURE;
-	}
+	if (!flow || !probe_exits(plan, flow))
+		return;
+	import->followed = true;
+	while (import->jumps->len)
+		((struct probe *)g_ptr_array_steal_index(import->jumps, 0))->flags &= ~PROBE_DEPARTURE;
 }
 
 GPtrArray *planner_plan(struct planner *planner, const GPtrArray *modules)
@@ -375,7 +377,7 @@ GPtrArray *planner_plan(struct planner *planner, const GPtrArray *modules)
 	for (guint i = 0; i < modules->len; i++)
 		g_ptr_array_add(plans, (void *)planner_plan_one(planner, g_ptr_array_index(modules, i)));
 	do {
-		known = planner->imports->len;
+		known = g_hash_table_size(planner->imports);
 		for (guint i = 0; i < plans->len; i++) {
 			struct plan *plan = g_ptr_array_index(plans, i);
 
@@ -383,7 +385,7 @@ GPtrArray *planner_plan(struct planner *planner, const GPtrArray *modules)
 				elf_file_visit_symbols(plan->module->elf, SHT_DYNSYM, plan_import, plan);
 			plan->imports_followed = known;
 		}
-	} while (known < planner->imports->len);
+	} while (known < g_hash_table_size(planner->imports));
 	return plans;
 }
 

@@ -7,8 +7,9 @@
 struct site {
 	uint64_t file_offset;
 	uint32_t cookie;
-	bool at_return; /* a return probe */
-	bool for_heap;	/* it serves the allocator's functions and nothing else */
+	bool at_return;	    /* a return probe */
+	bool for_heap;	    /* it serves the allocator's functions and nothing else */
+	uint32_t spared_by; /* as in struct task */
 };
 
 struct plan {
@@ -28,6 +29,7 @@ struct plan {
 	GHashTable *entries; /* the same probes, by their function's address */
 	guint imports_followed;
 	bool planning_heap;
+	uint32_t planning_spared_by;
 };
 
 struct planning {

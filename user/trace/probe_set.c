@@ -60,6 +60,8 @@ static bool is_wanted(const struct probe_set *set, const struct plan *plan, cons
 {
 	const struct probe *probe = &set->programs->probes[site->cookie];
 
+	if (site->spared_by & set->circles)
+		return false;
 	if (site->for_heap && plan->behind_filter ? set->filtered : set->adding_heap)
 		return false;
 	if (!set->without_return_probes)

@@ -5,7 +5,8 @@
 
 struct probe_set {
 	bool without_return_probes;
-	bool filtered; /* the allocators behind the filter are left alone */
+	bool filtered;	  /* the allocators behind the filter are left alone */
+	uint32_t circles; /* of the files that its process has */
 
 	const struct programs *programs;
 	int pid, thread; /* as in struct link_request */

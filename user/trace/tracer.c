@@ -61,7 +61,7 @@ struct tracer *tracer_create(const struct tracer_options *options, GError **erro
 		return NULL;
 	tracer->programs->control->timeline_bytes = options->timeline_bytes;
 	tracer->own_packs = options->packs ? NULL : packs_load(NULL, NULL);
-	tracer->duties = duties_create(options->packs ?: tracer->own_packs, tracer->programs);
+	tracer->duties = duties_create(options->packs ?: tracer->own_packs, tracer->programs, options->without_pools);
 	tracer->planner = planner_create(
 		tracer->programs->probes, tracer->programs->control,
 		(struct planning){ options->marks, tracer->uses_return_probes, options->without_heap, tracer->filter,

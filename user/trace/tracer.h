@@ -19,7 +19,7 @@ struct tracer_options {
 	int64_t timeline_bytes;
 	char *library; /* the only file to probe, or NULL */
 	char *filter;  /* the file that the command preloads, or NULL */
-	gboolean without_return_probes, without_heap, without_python;
+	gboolean without_return_probes, without_heap, without_pools, without_python;
 };
 
 struct tracer {
