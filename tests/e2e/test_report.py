@@ -156,6 +156,15 @@ def test_capture_of_format_3_opens_whole(tmp_path):
     assert "despite --python-objects" in report.warnings["python-arenas"]["message"]
 
 
+def test_capture_of_format_4_opens_whole(tmp_path):
+    report = released_capture(tmp_path, 4).report("--family", "tensor:cpu")
+    graphs, (misuse,) = report.handles["TF_Graph"], report.handles["TF_Graph"]["misuse_sites"]
+    assert (report.window["kept_bytes"], report.window["peak_bytes"]) == (300, 800)
+    assert [step["op"] for step in report.process["timeline"]] == ["weights", None, None]
+    assert (graphs["created"], graphs["held"], report.handles["TF_Session"]["closed"]) == (2, 1, 1)
+    assert [misuse[event]["frames"][0]["line"] for event in ("made", "deleted", "used")] == [10, 20, 30]
+
+
 def test_readme_shows_what_the_example_prints(tracer, build):
     result = subprocess.run(
         [HEAPDELTA, "run", "-o", tracer.capture, build(ROOT / "examples" / "leaky.c", "-O0")],

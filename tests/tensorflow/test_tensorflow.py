@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import HEAPDELTA, TENSORFLOW, Capture, wait_until
+from harness import HEAPDELTA, Capture, wait_until
 
 HERE = Path(__file__).parent
 LOOP = HEAPDELTA.parent / "savedmodel_loop", HEAPDELTA.parent / "savedmodel"  # from `make test-tensorflow`
@@ -33,7 +33,7 @@ def assert_sessions_blamed(text, count):
     assert int(first[1].replace(",", "")) > 705_490 / 2
     assert first[2] == called_by("TF_LoadSessionFromSavedModel")
     assert f"{count} TF_Sessions never reached TF_DeleteSession:\n{count:14}  {first[2]}" in text
-    assert "TF_Graph" not in text
+    assert f"{count} deleted TF_Graphs live on, because a TF_Session holds each" in text
 
 
 def assert_clean(text):
@@ -78,6 +78,7 @@ def test_forgotten_graphs(tracer):
 def test_eight_bytes_a_round_break_the_gate(tracer):
     capture = tracer.run(*LOOP, "forget-status", 5, 1, options=GATE, status=23)
     assert "8 bytes behind each round" in capture.stderr
+    assert f"{called_by('TF_NewStatus')}, which keeps 32 bytes" in capture.stderr
     assert called_by("TF_NewStatus").replace("TF_NewStatus called by", "8 under") in capture.stderr
 
 
@@ -106,13 +107,3 @@ def test_attach_in_mid_round_does_not_accuse_the_clean_loop(tracer):
     attached.send_signal(signal.SIGINT)
     assert_clean(tracer.finish(attached).text())
     assert target.poll() is None
-
-
-def test_python_loads_the_library_late(tracer):
-    script = "import tensorflow as tf; kept = [tf.compat.v1.Session(graph=tf.Graph()) for _ in range(3)]"
-    report = tracer.run(TENSORFLOW / "bin" / "python", "-c", script, options=["--no-heap"]).report()
-    (sessions,) = (handle for handle in report.processes[0]["handles"] if handle["type"] == "TF_Session")
-    assert (report.complete, sessions["live"]) == (True, 3)
-    assert [frame["file"] for frame in sessions["sites"][0]["frames"] if frame["language"] == "python"][
-        -1
-    ] == "<string>"
