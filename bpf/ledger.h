@@ -86,7 +86,7 @@ __noinline int send_step(__u32 image_id, __u64 stack, __s64 bytes, __s64 live)
 
 static __always_inline bool is_on_timeline(const struct control *state, const struct block *block)
 {
-	return state->timeline_bytes && block && !block->weight && block->size >= state->timeline_bytes;
+	return state->timeline_bytes && !block->weight && block->size >= state->timeline_bytes;
 }
 
 /* Ends one block and begins another at a single moment. Either may be NULL. Sets the new block's birth. */
@@ -131,9 +131,9 @@ __noinline int ledger_exchange(__u32 image_id, const struct block *dead, struct 
 	__sync_fetch_and_add(&busy->count[held], -1);
 	if (both)
 		__sync_fetch_and_add(&busy->count[held ^ 1], -1);
-	if (is_on_timeline(state, dead))
+	if (dead && is_on_timeline(state, dead))
 		send_step(image_id, dead->stack, -dead->size, now.live - (born ? born->size : 0));
-	if (is_on_timeline(state, born))
+	if (born && is_on_timeline(state, born))
 		send_step(image_id, born->stack, born->size, now.live);
 	return 0;
 }

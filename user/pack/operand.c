@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define MAX_GROUPS 7
+
 /* The groups, from 1, or NULL if the text does not match. A group that took no part is empty. */
 static GStrv match(const char *pattern, const char *text)
 {
@@ -13,10 +15,9 @@ static GStrv match(const char *pattern, const char *text)
 	if (!g_regex_match(regex, text, 0, &found))
 		return NULL;
 
-	int count = g_regex_get_capture_count(regex) + 1;
-	GStrv groups = g_new0(char *, count + 1);
+	GStrv groups = g_new0(char *, MAX_GROUPS + 1);
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < MAX_GROUPS; i++)
 		groups[i] = g_match_info_fetch(found, i) ?: g_strdup("");
 	return groups;
 }

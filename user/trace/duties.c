@@ -21,6 +21,13 @@ void duties_destroy(struct duties *duties)
 	g_free(duties);
 }
 
+static bool have_same(const struct role *first, const struct role *second, enum field field)
+{
+	const struct operand *a = &first->fields[field], *b = &second->fields[field];
+
+	return a->source == b->source && a->loads == b->loads && a->offset == b->offset;
+}
+
 /* A function may have several names, and a pack may be given twice. */
 static bool has_twin(const struct duties *duties, const struct duty *duty, const struct role *role)
 {
@@ -28,7 +35,7 @@ static bool has_twin(const struct duties *duties, const struct duty *duty, const
 		const struct role *other = &packs_row(duties->packs, duty->rows[i])->role;
 
 		if (other->section == role->section && other->kind == role->kind &&
-		    !memcmp(other->fields, role->fields, (FIELD_MADE + 1) * sizeof(*role->fields)))
+		    have_same(other, role, FIELD_GIVEN) && have_same(other, role, FIELD_MADE))
 			return true;
 	}
 	return false;
