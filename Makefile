@@ -31,7 +31,7 @@ SHELL_FILES := .ci/run scripts/demo scripts/guest scripts/setup scripts/test scr
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env CI=$(CI) HEAPDELTA=$(BUILD)/heapdelta TENSORFLOW=$(TENSORFLOW) \
 	PYTHONDONTWRITEBYTECODE=1
 
-.PHONY: all unit-tests test test-tensorflow bench bench-gate lint format clean
+.PHONY: all wheel unit-tests test test-tensorflow bench bench-gate lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -71,6 +71,11 @@ $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(filter-out $(BUILD)/user/cli/%,
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
 
 unit-tests: $(UNIT_TESTS)
+
+# From a copy, since setuptools leaves its work beside the source.
+wheel:
+	rm -rf $(BUILD)/python && mkdir -p $(BUILD) && cp -rL python $(BUILD)/python
+	$(PYTHON) -m pip wheel --quiet --no-build-isolation --no-index --wheel-dir $(BUILD) $(BUILD)/python
 
 test: all unit-tests
 	set -e; for test in $(UNIT_TESTS); do $$test; done

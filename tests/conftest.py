@@ -3,11 +3,14 @@
 import hashlib
 import itertools
 import os
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, ROOT, Tracer, require_root
+from harness import FIXTURES, HEAPDELTA, ROOT, Tracer, require_root
+from nobody import NOBODY
 
 
 def pytest_configure():
@@ -78,3 +81,17 @@ def trace(tracer, build):
         return tracer.run(build(source, *flags), *arguments, options=options).scenario()
 
     return run
+
+
+@pytest.fixture
+def home(tracer, build):
+    """A folder of nobody's, with heapdelta, and with a fixture in a bin/ that only the caller's PATH has."""
+    home = Path(tracer.enter_context(tempfile.TemporaryDirectory()))
+    (home / "bin").mkdir()
+    (home / "sudoers.d").mkdir()
+    (home / "sudoers.d" / "test").write_text("Defaults !fqdn\nnobody ALL=(ALL) NOPASSWD: ALL\n")
+    shutil.copy(HEAPDELTA, home)
+    shutil.copy(build("heap.c"), home / "bin" / "fixture")
+    shutil.copy(build("markers.c"), home / "bin")
+    shutil.chown(home, NOBODY.pw_uid, NOBODY.pw_gid)
+    return home

@@ -175,3 +175,7 @@ def test_readme_shows_what_the_example_prints(tracer, build):
     findings = result.stderr.split("\n\n", 1)[1].rpartition("heapdelta: done")[0]
     assert "Steady growth" in findings
     assert findings in (ROOT / "README.md").read_text()
+
+
+def test_rounds_may_go_by_one_label(capture):
+    assert "Too few rounds to tell a leak from a first use: 1 (a#1 to a#2)" in capture.text("--rounds", "label=a")

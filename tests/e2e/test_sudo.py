@@ -1,43 +1,8 @@
-"""With the real sudo, as `nobody`, who is given the right in a mount namespace of the test's own."""
-
-import pwd
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
+"""With the real sudo."""
 
 import pytest
-from harness import HEAPDELTA, TIMEOUT, Capture, assert_refused
-
-NOBODY = pwd.getpwnam("nobody")
-
-
-@pytest.fixture
-def home(tracer, build):
-    """A folder of nobody's, with heapdelta, and with a fixture in a bin/ that only the caller's PATH has."""
-    home = Path(tracer.enter_context(tempfile.TemporaryDirectory()))
-    (home / "bin").mkdir()
-    (home / "sudoers.d").mkdir()
-    (home / "sudoers.d" / "test").write_text("Defaults !fqdn\nnobody ALL=(ALL) NOPASSWD: ALL\n")
-    shutil.copy(HEAPDELTA, home)
-    shutil.copy(build("heap.c"), home / "bin" / "fixture")
-    shutil.copy(build("markers.c"), home / "bin")
-    shutil.chown(home, NOBODY.pw_uid, NOBODY.pw_gid)
-    return home
-
-
-def as_nobody(home, line, **options):
-    script = 'mount --bind sudoers.d /etc/sudoers.d && exec setpriv --reuid=$1 --regid=$2 --clear-groups sh -c "$3"'
-    return subprocess.run(
-        ["unshare", "--mount", "sh", "-c", script, "sh", str(NOBODY.pw_uid), str(NOBODY.pw_gid), line],
-        cwd=home,
-        env={"PATH": f"{home}/bin:/usr/bin:/bin", "VIRTUAL_ENV": "mine"},
-        capture_output=True,
-        text=True,
-        timeout=TIMEOUT,
-        check=False,
-        **options,
-    )
+from harness import Capture, assert_refused
+from nobody import NOBODY, as_nobody
 
 
 @pytest.mark.parametrize("start", ["sudo ./heapdelta run", "./heapdelta run --sudo"])

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import HEAPDELTA, TENSORFLOW, installed, line_of
+from harness import HEAPDELTA, ROOT, TENSORFLOW, installed, line_of
 
 HERE = Path(__file__).parent
 PYTHON = TENSORFLOW / "bin" / "python"
@@ -151,3 +151,13 @@ def test_csharp_program_that_forgets_its_graphs_runs_unharmed(tracer, tmp_path):
     assert findings(report) == {"TF_Graph from TF_NewGraph": 4}
     assert "4 TF_Graphs never reached TF_DeleteGraph" in capture.stderr
     assert "Forgetful::Load" in capture.stderr.partition("never reached")[2].splitlines()[1]
+
+
+def test_checker_catches_kept_constants_with_both_halves():
+    script = HERE / "checked_constants.py"
+    environment = {**os.environ, "PYTHONPATH": str(ROOT / "python"), "HEAPDELTA": str(HEAPDELTA)}
+    steady, new = subprocess.check_output([PYTHON, script, "1"], env=environment, text=True).splitlines()
+    assert steady.startswith("True ")
+    assert f"<module> (checked_constants.py:{line_of(script, 'constant')})" in steady
+    assert "1 tensorflow.python.framework.ops.EagerTensor (+1 +1" in steady
+    assert new.endswith("first snapshot: 9 tensorflow.python.framework.ops.EagerTensor")

@@ -11,6 +11,8 @@ static const struct {
 	/* These call a test and a fixture, which need not be Python. */
 	{ "*/_pytest/python.py", "pytest_pyfunc_call", PYTHON_PACKAGE },
 	{ "*/_pytest/fixtures.py", "call_fixture_func", PYTHON_PACKAGE },
+	{ "*/heapdelta/_[a-z]*.py", "call_yours", PYTHON_PACKAGE },
+	{ "*/heapdelta/_[a-z]*.py", "*", PYTHON_INSTRUMENT },
 	{ "*/_pytest/*", "*", PYTHON_RUNNER },
 	{ "*-packages/pytest/*", "*", PYTHON_RUNNER },
 	{ "*-packages/pluggy/*", "*", PYTHON_RUNNER },

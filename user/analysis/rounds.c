@@ -13,9 +13,16 @@ static GArray *markers_of(const struct window *window, const char *source)
 			g_array_append_val(numbers, g_array_index(window->tests, struct test, numbers->len - 1).to);
 		return numbers;
 	}
-	for (guint number = window->from; number <= window->to; number++)
-		if (!g_strcmp0(process_marker(window->process, number)->source, source))
+
+	const char *label =
+		source && g_str_has_prefix(source, ROUNDS_BY_LABEL) ? source + strlen(ROUNDS_BY_LABEL) : NULL;
+
+	for (guint number = window->from; number <= window->to; number++) {
+		const struct marker *marker = process_marker(window->process, number);
+
+		if (label ? !strcmp(marker->label, label) : !g_strcmp0(marker->source, source))
 			g_array_append_val(numbers, number);
+	}
 	return numbers;
 }
 

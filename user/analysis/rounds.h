@@ -3,6 +3,8 @@
 
 #include "analysis/window.h"
 
+#define ROUNDS_BY_LABEL "label=" /* begins a source that is the markers with one label */
+
 struct rounds {
 	const char *source; /* NULL if there is none, or more than one to choose from */
 	bool is_guess;	    /* several sources make rounds, and none was chosen: too little for a gate or a warm-up */

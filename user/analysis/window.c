@@ -80,7 +80,7 @@ static void take_change(const struct sieve *sieve, struct change *change)
 	struct window *window = sieve->window;
 
 	window->live_bytes[change->interval + 1] += change->bytes;
-	if (change->interval < window->from)
+	if (change->interval < window->from || change->is_instruments)
 		return;
 
 	struct suspect suspect = { .thread = change->thread, .test = sieve->tests[change->birth] };

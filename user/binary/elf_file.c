@@ -170,9 +170,12 @@ static void match_name(const char *name, const GElf_Sym *symbol, void *data)
 {
 	struct name_search *search = data;
 
-	if ((symbol->st_shndx != SHN_UNDEF) == search->defined && g_strv_contains(search->names, name)) {
-		search->found = true;
-		search->address = symbol->st_value;
+	for (const char *const *each = search->names; *each && (symbol->st_shndx != SHN_UNDEF) == search->defined;
+	     each++) {
+		if (**each == *name && !strcmp(*each, name)) {
+			search->found = true;
+			search->address = symbol->st_value;
+		}
 	}
 }
 
@@ -237,7 +240,7 @@ static const char *symbol_name(const struct elf_file *file, size_t table, int in
 	return elf_strptr(file->elf, header.sh_link, symbol.st_name);
 }
 
-/* Also gives the index of its table of symbols. */
+/* Also gives the index of its table of symbols. Those of imports come last, after what may be millions. */
 static bool find_relocation(const struct elf_file *file, uint64_t address, GElf_Rela *entry, size_t *table)
 {
 	GElf_Shdr header;
@@ -246,7 +249,7 @@ static bool find_relocation(const struct elf_file *file, uint64_t address, GElf_
 		Elf_Data *data = elf_getdata(section, NULL);
 
 		*table = header.sh_link;
-		for (int i = 0; gelf_getrela(data, i, entry); i++)
+		for (int i = (int)(header.sh_size / sizeof(*entry)) - 1; i >= 0 && gelf_getrela(data, i, entry); i--)
 			if (entry->r_offset == address)
 				return true;
 	}

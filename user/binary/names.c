@@ -1,9 +1,10 @@
 #include "binary/names.h"
 
-#include <glib.h>
 #include <libiberty/demangle.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define HASHED_BYTES 20
 
 static char *readable(const char *symbol, int options)
 {
@@ -30,6 +31,15 @@ static char *readable(const char *symbol, int options)
 char *function_name(const char *symbol)
 {
 	return readable(symbol, DMGL_PARAMS | DMGL_ANSI);
+}
+
+guint symbol_hash(const void *symbol)
+{
+	guint hash = 0;
+
+	for (const char *at = symbol; *at && at < (const char *)symbol + HASHED_BYTES; at++)
+		hash = hash * 33 + *at;
+	return hash;
 }
 
 bool symbol_enters(const char *symbol, const char *function)

@@ -72,7 +72,7 @@ static bool prepare_counting(struct tracing *tracing, GError **error)
 int command_run(char **argv)
 {
 	g_autoptr(GOptionContext) context = g_option_context_new("-- COMMAND...");
-	g_auto(tracing) tracing = { 0 };
+	g_auto(tracing) tracing = { .is_run = true };
 	g_autoptr(GError) error = NULL;
 	g_autofree char *handover = NULL;
 	g_autoptr(GPtrArray) texts = quantities_add(quantities, context);

@@ -88,6 +88,7 @@ bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv
 void tracing_clear(struct tracing *tracing)
 {
 	g_clear_pointer(&tracing->mark_server, mark_server_destroy);
+	g_clear_pointer(&tracing->answerer, answerer_destroy);
 	g_clear_pointer(&tracing->tracees, tracees_destroy);
 	g_clear_pointer(&tracing->tracer, tracer_destroy);
 	g_clear_pointer(&tracing->writer, capture_writer_destroy);
@@ -152,6 +153,14 @@ static bool check_rules(const struct tracing *tracing, GError **error)
 	       view_options_spared(&tracing->view, tracing->output, error);
 }
 
+static void pass_question(const struct asker *asker, const char *text, void *data)
+{
+	const struct tracing *tracing = data;
+
+	if (tracing->begun)
+		answerer_take(tracing->answerer, asker, text);
+}
+
 bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError **error)
 {
 	struct caller caller = caller_find();
@@ -168,7 +177,10 @@ bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError 
 	if (!tracing->tracer)
 		return false;
 	tracing->tracees = tracees_create(tracing->tracer);
-	tracing->mark_server = mark_server_create(tracing->tracees, caller.through_sudo ? caller.uid : getuid(), error);
+	tracing->answerer = answerer_create(tracing->tracer, tracing->output, method_of(tracing),
+					    tracing->is_run && !tracing->duration_ns);
+	tracing->mark_server = mark_server_create(tracing->tracees, caller.through_sudo ? caller.uid : getuid(),
+						  pass_question, tracing, error);
 	if (tracing->mark_server)
 		tracing->writer = capture_writer_create(tracing->output, caller.uid, caller.gid, error);
 	return tracing->writer;
@@ -278,6 +290,7 @@ static void judge(struct tracing *tracing, const struct report *report)
 bool tracing_finish(struct tracing *tracing, GError **error)
 {
 	tracing_stop(tracing);
+	g_clear_pointer(&tracing->answerer, answerer_destroy);
 	collector_flush(tracing->tracer->collector);
 	warn_of_silent_marks(tracing);
 

@@ -1,9 +1,9 @@
 /* What the tracing commands share: their options, their timers, and the report at the end. */
 #pragma once
 
+#include "cli/answerer.h"
 #include "cli/gate.h"
 #include "target/sudo.h"
-#include "trace/mark_server.h"
 
 typedef struct tracing {
 	/* From the options. */
@@ -15,12 +15,14 @@ typedef struct tracing {
 	gboolean python_objects;
 	gboolean sudo; /* and this process is not root */
 	GStrv operands, pack_files;
+	bool is_run;
 	bool quiet; /* about being ready */
 
 	struct capture_writer *writer;
 	struct tracer *tracer;
 	struct tracees *tracees;
 	struct mark_server *mark_server;
+	struct answerer *answerer;
 	bool begun;
 	int verdict;	  /* its status */
 	char *conclusion; /* and its sentence */

@@ -47,7 +47,9 @@ struct change {
 	bool sampled;	      /* the figures are estimates */
 	const char *thread;   /* that made them: its name, interned, or NULL for the main one */
 	uint64_t whole_stack; /* where `stack` hides frames */
-	bool arenas; /* the blocks are CPython's arenas for small objects; this is worked out, and not stored */
+	/* These are worked out, and not stored. */
+	bool arenas;	     /* the blocks are CPython's arenas for small objects */
+	bool is_instruments; /* heapdelta's Python package allocated them */
 };
 
 #define THREAD_TYPE "thread"

@@ -110,7 +110,7 @@ static void print_stack(const struct page *page, const struct stack *stack)
 	}
 }
 
-GStrv violation_details(const struct claim *claim)
+GStrv violation_evidence(const struct claim *claim)
 {
 	struct transcript transcript;
 	struct page page = { transcript_begin(&transcript), claim->window };
@@ -133,10 +133,20 @@ GStrv violation_details(const struct claim *claim)
 	print_rest(&page, rest, count - top);
 	if (count && g_array_index(claim->charges, struct charge, 0).typical)
 		print_stack(&page, g_array_index(claim->charges, struct charge, 0).typical);
-	if (claim->rule == RULE_STEADY)
-		line(&page,
-		     "A cache that is still filling looks the same: give it more rounds, and a --warmup that covers them.");
 	return transcript_end(&transcript);
+}
+
+GStrv violation_details(const struct claim *claim)
+{
+	g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
+	g_auto(GStrv) evidence = violation_evidence(claim);
+
+	g_strv_builder_addv(lines, (const char **)evidence);
+	if (claim->rule == RULE_STEADY)
+		g_strv_builder_add(
+			lines,
+			"A cache that is still filling looks the same: give it more rounds, and a --warmup that covers them.");
+	return g_strv_builder_end(lines);
 }
 
 struct tally judgement_tally(const struct verdict *verdict, enum rule rule)

@@ -25,6 +25,9 @@ char *judgement_sentence(const struct verdict *verdict);
 char *violation_message(const struct claim *claim);
 
 /* Its groups and the stack of the largest, as printable lines. */
+GStrv violation_evidence(const struct claim *claim);
+
+/* The same, with any advice. */
 GStrv violation_details(const struct claim *claim);
 
 /* How a rule fared. */

@@ -2,24 +2,30 @@
 
 #include "analysis/arenas.h"
 #include "analysis/families.h"
+#include "analysis/instruments.h"
 #include "analysis/interpreter.h"
+
+struct report *report_create(struct capture *capture, const struct selection *selection)
+{
+	struct report *report = g_new(struct report, 1);
+
+	*report = (struct report){ capture, selection };
+	instruments_find(capture);
+	arenas_find(capture);
+	if (!selection->interpreter_frames)
+		interpreter_hide_frames(capture);
+	if (families_settle(capture, &selection->families, &report->unselected))
+		report->windows = windows_select(capture, selection, &report->unselected);
+	report->windows = report->windows ?: g_ptr_array_new();
+	arenas_warn(capture, report->windows);
+	return report;
+}
 
 struct report *report_read(const char *path, const struct selection *selection, GError **error)
 {
-	g_autoptr(report) report = g_new0(struct report, 1);
+	struct capture *capture = capture_read(path, error);
 
-	report->selection = selection;
-	report->capture = capture_read(path, error);
-	if (!report->capture)
-		return NULL;
-	arenas_find(report->capture);
-	if (!selection->interpreter_frames)
-		interpreter_hide_frames(report->capture);
-	if (families_settle(report->capture, &selection->families, &report->unselected))
-		report->windows = windows_select(report->capture, selection, &report->unselected);
-	report->windows = report->windows ?: g_ptr_array_new();
-	arenas_warn(report->capture, report->windows);
-	return g_steal_pointer(&report);
+	return capture ? report_create(capture, selection) : NULL;
 }
 
 struct report *report_open(const char *path, const struct selection *selection, GError **error)

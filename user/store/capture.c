@@ -13,6 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 struct reader {
 	struct capture *capture;
 	GHashTable *processes; /* by id */
+	int64_t only_process;  /* or 0 */
 	int format;
 	bool has_state;
 	sqlite3_stmt *row;
@@ -93,6 +94,9 @@ static bool read_stack(struct reader *r)
 
 static bool read_process(struct reader *r)
 {
+	if (r->only_process && integer(r, 0) != r->only_process)
+		return true;
+
 	struct process *process = process_create(&(struct process){
 		.id = integer(r, 0),
 		.pid = (int)integer(r, 1),
@@ -265,7 +269,7 @@ static bool read_warning(struct reader *r)
 static bool read_finished(struct reader *r)
 {
 	r->has_state = true;
-	r->capture->complete = integer(r, 0);
+	r->capture->complete = integer(r, 0) || r->only_process;
 	r->capture->method = (struct method){ integer(r, 1), integer(r, 2), integer(r, 3),
 					      integer(r, 4), integer(r, 5), integer(r, 6) };
 	r->capture->has_threads = r->format >= 3;
@@ -344,6 +348,8 @@ static bool read_table(sqlite3 *database, struct reader *reader, const struct ta
 		int64_t id = integer(reader, 0);
 		bool of_whole_capture = !id && table->read == read_warning;
 
+		if (per_process && id && reader->only_process && id != reader->only_process)
+			continue;
 		reader->process = per_process ? g_hash_table_lookup(reader->processes, &id) : NULL;
 		if ((per_process && !reader->process && !of_whole_capture) || !table->read(reader))
 			return false;
@@ -392,10 +398,15 @@ static bool open_database(const char *path, sqlite3 **database, GError **error)
 
 struct capture *capture_read(const char *path, GError **error)
 {
+	return capture_read_so_far(path, 0, error);
+}
+
+struct capture *capture_read_so_far(const char *path, int64_t process, GError **error)
+{
 	g_autoptr(sqlite3) database = NULL;
 	g_autoptr(capture) capture = g_new0(struct capture, 1);
 	g_autoptr(GHashTable) processes = g_hash_table_new(g_int64_hash, g_int64_equal);
-	struct reader reader = { .capture = capture, .processes = processes };
+	struct reader reader = { .capture = capture, .processes = processes, .only_process = process };
 	const char *damaged = NULL;
 
 	capture->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_destroy);

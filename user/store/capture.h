@@ -15,6 +15,10 @@ struct capture {
 };
 
 struct capture *capture_read(const char *path, GError **error);
+
+/* One process of a capture that is being written, up to its last marker. It is whole unless a warning says not. */
+struct capture *capture_read_so_far(const char *path, int64_t process, GError **error);
+
 void capture_destroy(struct capture *capture);
 DESTROYED_BY(capture, capture_destroy)
 

@@ -44,7 +44,7 @@ bool mark_channel_receive(int client, struct mark_request *request)
 {
 	union control_data control;
 	struct msghdr message = {
-		.msg_iov = &(struct iovec){ request->label, sizeof(request->label) },
+		.msg_iov = &(struct iovec){ request->label, MAX_REQUEST },
 		.msg_iovlen = 1,
 		.msg_control = &control,
 		.msg_controllen = CMSG_LEN(sizeof(int)), /* so that no second descriptor fits */
@@ -56,7 +56,11 @@ bool mark_channel_receive(int client, struct mark_request *request)
 		memcpy(&process, CMSG_DATA(&control.header), sizeof(process));
 	request->names_process = process >= 0;
 	request->pid = process >= 0 ? proc_pid_of(process) : 0;
-	return size > 0 && !request->label[size - 1] && find_peer(client, &request->sender);
+	if (size <= 0)
+		return false;
+	request->is_question = request->label[size - 1];
+	request->label[size] = '\0';
+	return (request->is_question || size <= MAX_LABEL + 1) && find_peer(client, &request->sender);
 }
 
 void mark_channel_answer(int client, enum mark_answer answer)
@@ -64,18 +68,24 @@ void mark_channel_answer(int client, enum mark_answer answer)
 	send(client, &(uint8_t){ answer }, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-static bool send_request(int channel, const char *label, int process)
+/* `file` may be -1. */
+static bool send_text(int channel, const char *label, int file, int flags)
 {
 	union control_data control = { .header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
 	struct msghdr message = {
 		.msg_iov = &(struct iovec){ (void *)label, strlen(label) + 1 },
 		.msg_iovlen = 1,
 		.msg_control = &control,
-		.msg_controllen = process >= 0 ? sizeof(control) : 0,
+		.msg_controllen = file >= 0 ? sizeof(control) : 0,
 	};
 
-	memcpy(CMSG_DATA(&control.header), &process, sizeof(process));
-	return sendmsg(channel, &message, MSG_NOSIGNAL) > 0;
+	memcpy(CMSG_DATA(&control.header), &file, sizeof(file));
+	return sendmsg(channel, &message, MSG_NOSIGNAL | flags) > 0;
+}
+
+void mark_channel_send_file(int client, int file)
+{
+	send_text(client, "", file, MSG_DONTWAIT);
 }
 
 static enum mark_answer ask_one(const char *name, const char *label, int process)
@@ -92,7 +102,7 @@ static enum mark_answer ask_one(const char *name, const char *label, int process
 	/* Anyone may take such a name, so another user's socket is told nothing. A stopped tracer would not answer. */
 	if (connect(channel, (struct sockaddr *)&address, size) || !find_peer(channel, &tracer) ||
 	    (tracer.uid && tracer.uid != getuid()) || proc_status(tracer.pid).is_stopped ||
-	    !send_request(channel, label, process) || TEMP_FAILURE_RETRY(recv(channel, &answer, 1, 0)) != 1)
+	    !send_text(channel, label, process, 0) || TEMP_FAILURE_RETRY(recv(channel, &answer, 1, 0)) != 1)
 		return MARK_NOT_MINE;
 	return answer;
 }

@@ -364,6 +364,13 @@ void collector_arm_pools(struct collector *collector, struct image *image, const
 		history_arm_pool(slot_of(collector, image)->history, *pool);
 }
 
+int64_t collector_process_id(struct collector *collector, const struct image *image)
+{
+	LOCK_SCOPE(&collector->lock);
+
+	return history_records(slot_of(collector, image)->history)->id;
+}
+
 bool collector_has_end(struct collector *collector, const struct image *image)
 {
 	LOCK_SCOPE(&collector->lock);

@@ -28,6 +28,9 @@ void collector_mark(struct collector *collector, struct image *image, struct mar
 /* The image has probes on these pools, which are quarks. */
 void collector_arm_pools(struct collector *collector, struct image *image, const GArray *pools);
 
+/* The image's id in the capture. */
+int64_t collector_process_id(struct collector *collector, const struct image *image);
+
 bool collector_has_end(struct collector *collector, const struct image *image);
 
 /* Saying the same code again raises its count. */

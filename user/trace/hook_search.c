@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "binary/names.h"
+
 struct search {
 	const struct elf_file *file;
 	GArray *matches;
@@ -13,7 +15,7 @@ static const struct hook *row_named(const char *name)
 	static GHashTable *rows;
 
 	if (!rows) {
-		rows = g_hash_table_new(g_str_hash, g_str_equal);
+		rows = g_hash_table_new(symbol_hash, g_str_equal);
 		for (const struct hook *function = hooks; function->name; function++)
 			g_hash_table_insert(rows, (void *)function->name, (void *)function);
 	}
@@ -32,7 +34,7 @@ static void match_plain(const char *name, const GElf_Sym *symbol, void *data)
 
 	if (function && (!may_be_internal || function->place == PLACE_ANY))
 		g_array_append_val(search->matches, ((struct hook_match){ function, name, *symbol }));
-	else if (!function && g_str_has_suffix(name, HOOK_PREFIX_SIGN))
+	else if (!function && !g_str_has_prefix(name, "_Z") && g_str_has_suffix(name, HOOK_PREFIX_SIGN))
 		g_ptr_array_add(search->prefixes, g_strndup(name, strlen(name) - strlen(HOOK_PREFIX_SIGN)));
 }
 

@@ -11,6 +11,8 @@ struct mark_server {
 	uid_t owner;
 	int listener, events;
 	GArray *clients; /* descriptors, oldest first */
+	question_handler *handle;
+	void *data;
 };
 
 static void wait_for(const struct mark_server *server, int fd)
@@ -18,7 +20,8 @@ static void wait_for(const struct mark_server *server, int fd)
 	epoll_ctl(server->events, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN, { .fd = fd } });
 }
 
-struct mark_server *mark_server_create(struct tracees *tracees, uid_t owner, GError **error)
+struct mark_server *mark_server_create(struct tracees *tracees, uid_t owner, question_handler *handle, void *data,
+				       GError **error)
 {
 	int listener = mark_channel_listen(error);
 
@@ -27,8 +30,13 @@ struct mark_server *mark_server_create(struct tracees *tracees, uid_t owner, GEr
 
 	struct mark_server *server = g_new(struct mark_server, 1);
 
-	*server = (struct mark_server){ tracees, owner, listener, epoll_create1(EPOLL_CLOEXEC),
-					array_new(sizeof(int), (GDestroyNotify)close_fd) };
+	*server = (struct mark_server){ tracees,
+					owner,
+					listener,
+					epoll_create1(EPOLL_CLOEXEC),
+					array_new(sizeof(int), (GDestroyNotify)close_fd),
+					handle,
+					data };
 	wait_for(server, listener);
 	return server;
 }
@@ -71,6 +79,24 @@ static enum mark_answer grant(struct mark_server *server, struct mark_request *r
 	return MARK_PLACED;
 }
 
+/* A process may ask about itself alone. */
+static void pass_on(struct mark_server *server, int client, const struct mark_request *request)
+{
+	struct tracees *tracees = server->tracees;
+
+	tracees_catch_up(tracees);
+
+	const struct tracee *tracee = tracees_find(tracees, request->sender.pid);
+
+	if (!tracee || tracees->tracer->everywhere || !tracee->image->counting || !tracee->published)
+		return;
+
+	struct asker asker = { client, collector_process_id(tracees->tracer->collector, tracee->image),
+			       !request->sender.uid || request->sender.uid == server->owner };
+
+	server->handle(&asker, request->label, server->data);
+}
+
 static void accept_client(struct mark_server *server)
 {
 	int client = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
@@ -86,8 +112,11 @@ static void accept_client(struct mark_server *server)
 static void serve_client(struct mark_server *server, int client)
 {
 	struct mark_request request;
+	bool makes_sense = mark_channel_receive(client, &request);
 
-	if (mark_channel_receive(client, &request))
+	if (makes_sense && request.is_question)
+		pass_on(server, client, &request);
+	else if (makes_sense)
 		mark_channel_answer(client, grant(server, &request));
 	for (guint i = 0; i < server->clients->len; i++)
 		if (g_array_index(server->clients, int, i) == client)

@@ -4,11 +4,18 @@
 
 #include "binary/names.h"
 
+/* A function that can only be told by demangling. */
+struct scoped {
+	const char *function;
+	char start[32]; /* of its symbols, as far as that is sure */
+	size_t start_size;
+};
+
 /* The rows of either the built-in packs or the user's. */
 struct index {
-	GHashTable *rows;  /* from a function to the list of their numbers */
-	GPtrArray *scoped; /* the functions that can only be told by demangling */
-	uint32_t files;	   /* in which any is sought */
+	GHashTable *rows; /* from a function to the list of their numbers */
+	GArray *scoped;
+	uint32_t files; /* in which any is sought */
 	bool everywhere;
 };
 
@@ -24,10 +31,23 @@ struct visit {
 	GArray *matches;
 };
 
+/* The built-in packs name only plain namespaces and classes, and are looked for in every file. */
+static struct scoped scoped_create(const char *function, bool built_in)
+{
+	g_auto(GStrv) parts = g_strsplit(function, "::", 3);
+	struct scoped scoped = { function, "_" };
+
+	if (built_in)
+		g_snprintf(scoped.start, sizeof(scoped.start), "_ZN%zu%s%zu%s", strlen(parts[0]), parts[0],
+			   strlen(parts[1]), parts[1]);
+	scoped.start_size = strlen(scoped.start);
+	return scoped;
+}
+
 static struct index index_create(const struct packs *packs, bool built_in)
 {
-	struct index index = { g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref),
-			       g_ptr_array_new() };
+	struct index index = { g_hash_table_new_full(symbol_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref),
+			       array_new(sizeof(struct scoped), NULL) };
 
 	for (guint number = 0; number < packs->rows->len; number++) {
 		const struct row *row = packs_row(packs, number);
@@ -36,8 +56,11 @@ static struct index index_create(const struct packs *packs, bool built_in)
 			continue;
 		if (!g_hash_table_contains(index.rows, row->function)) {
 			g_hash_table_insert(index.rows, (void *)row->function, array_new(sizeof(guint), NULL));
-			if (!built_in || strchr(row->function, ':'))
-				g_ptr_array_add(index.scoped, (void *)row->function);
+			if (!built_in || strchr(row->function, ':')) {
+				struct scoped scoped = scoped_create(row->function, built_in);
+
+				g_array_append_val(index.scoped, scoped);
+			}
 		}
 		g_array_append_val(g_hash_table_lookup(index.rows, row->function), number);
 		index.files |= row->files;
@@ -56,9 +79,9 @@ struct pack_search *pack_search_create(struct packs *packs)
 void pack_search_destroy(struct pack_search *search)
 {
 	g_hash_table_unref(search->built_in.rows);
-	g_ptr_array_unref(search->built_in.scoped);
+	g_array_unref(search->built_in.scoped);
 	g_hash_table_unref(search->users.rows);
-	g_ptr_array_unref(search->users.scoped);
+	g_array_unref(search->users.scoped);
 	g_free(search);
 }
 
@@ -82,15 +105,17 @@ static void add_matches(const struct visit *visit, const char *function, const c
 static void match_symbol(const char *name, const GElf_Sym *symbol, void *data)
 {
 	const struct visit *visit = data;
-	const GPtrArray *scoped = visit->index->scoped;
 
 	if (!symbol_is_function(symbol))
 		return;
 	add_matches(visit, name, name, symbol);
+	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+		return;
 	/* A clone, whose name has a dot, may take other arguments. */
-	for (guint i = 0; name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') && i < scoped->len; i++)
-		if (symbol_enters(name, scoped->pdata[i]) && !strchr(name, '.'))
-			add_matches(visit, scoped->pdata[i], name, symbol);
+	array_for_each(struct scoped, scoped, visit->index->scoped)
+		if (!strncmp(name, scoped->start, scoped->start_size) && symbol_enters(name, scoped->function) &&
+		    !strchr(name, '.'))
+			add_matches(visit, scoped->function, name, symbol);
 }
 
 static int by_address(const void *first, const void *second)

@@ -56,7 +56,7 @@ struct planner *planner_create(struct probe *probes, struct control *control, st
 	planner->control = control;
 	planner->planning = planning;
 	planner->plans = g_hash_table_new_full(NULL, NULL, NULL, plan_destroy);
-	planner->imports = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, import_destroy);
+	planner->imports = g_hash_table_new_full(symbol_hash, g_str_equal, NULL, import_destroy);
 	return planner;
 }
 

@@ -6,12 +6,13 @@
 
 #define COMMIT_PERIOD_NS (100 * NS_PER_MS)
 
-/* Records, or the perf map of one image. One with neither ends the thread. */
+/* Records, the perf map of one image, or someone who waits for a commit. One with none of them ends the thread. */
 struct batch {
 	GArray *stacks;
 	struct process *records;
 	uint32_t jit;
 	int perf_map;
+	GAsyncQueue *waiter;
 };
 
 struct recorder {
@@ -88,14 +89,19 @@ static void *record(void *data)
 	int64_t committed_ns = 0;
 	struct batch *batch;
 
-	while ((batch = g_async_queue_pop(recorder->queue))->records || batch->jit) {
-		(batch->records ? write_records : write_generated_names)(recorder, batch);
+	while ((batch = g_async_queue_pop(recorder->queue))->records || batch->jit || batch->waiter) {
+		g_autoptr(GAsyncQueue) waiter = batch->waiter;
+
+		if (!waiter)
+			(batch->records ? write_records : write_generated_names)(recorder, batch);
 		batch_free(batch);
-		if (g_async_queue_length(recorder->queue) > 0 && now_ns() - committed_ns < COMMIT_PERIOD_NS)
+		if (!waiter && g_async_queue_length(recorder->queue) > 0 && now_ns() - committed_ns < COMMIT_PERIOD_NS)
 			continue;
 		if (!capture_writer_commit(recorder->writer, NULL))
 			g_atomic_int_set(&recorder->failed, true);
 		committed_ns = now_ns();
+		if (waiter)
+			g_async_queue_push(waiter, recorder);
 	}
 	batch_free(batch);
 	return NULL;
@@ -153,6 +159,16 @@ void recorder_add_perf_map(struct recorder *recorder, uint32_t jit, int map)
 
 	*batch = (struct batch){ .jit = jit, .perf_map = map };
 	g_async_queue_push(recorder->queue, batch);
+}
+
+bool recorder_wait(struct recorder *recorder)
+{
+	g_autoptr(GAsyncQueue) waiter = g_async_queue_new();
+	struct batch batch = { .perf_map = -1, .waiter = g_async_queue_ref(waiter) };
+
+	g_async_queue_push(recorder->queue, g_memdup2(&batch, sizeof(batch)));
+	g_async_queue_pop(waiter);
+	return !recorder_failed(recorder);
 }
 
 bool recorder_failed(struct recorder *recorder)

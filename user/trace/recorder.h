@@ -22,5 +22,8 @@ void recorder_add_perf_map(struct recorder *recorder, uint32_t jit, int map);
 /* Whether a write has failed, after which nothing more is kept. */
 bool recorder_failed(struct recorder *recorder);
 
+/* Waits until all that was added is committed, and returns whether it could be. It must have been published. */
+bool recorder_wait(struct recorder *recorder);
+
 /* Waits until all is written, and marks the capture as finished. */
 bool recorder_finish(struct recorder *recorder, GError **error);
