@@ -9,10 +9,10 @@ TENSORFLOW ?= $(BUILD)/tensorflow
 RUFF ?= build/ruff/bin/ruff
 CFLAGS ?= -O2 -g
 
-PACKAGES := glib-2.0 libbpf libelf libdw sqlite3 jansson
+PACKAGES := glib-2.0 libbpf libelf libdw sqlite3 jansson libprotobuf-c zlib ncursesw
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iuser -Iuser/binary/$(ARCH) -Ibpf -Ibpf/$(ARCH) -Ifilter -isystem $(BUILD) \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES)))
 BPF_FLAGS = -target bpf -mcpu=v3 -D__$(ARCH)__ $(WARNINGS) -Ibpf -Ibpf/$(ARCH) -Ivmlinux/$(ARCH) \
 	-idirafter /usr/include/$(ARCH)-linux-gnu
 FILTER_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -fPIC -fvisibility=hidden -fno-builtin -fno-stack-protector -fno-plt \
@@ -23,10 +23,12 @@ BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 USER_SOURCES := $(wildcard user/*/*.c user/*/$(ARCH)/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
-USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o)
+USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/pprof.pb-c.o
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+PAGE_SCRIPTS := uplot/dist/uPlot.iife.min.js d3-selection/dist/d3-selection.min.js d3-flame-graph/dist/d3-flamegraph.min.js
+PAGE_STYLES := uplot/dist/uPlot.min.css d3-flame-graph/dist/d3-flamegraph.css
 C_FILES = $(shell find bpf examples filter include scripts tests user -name '*.[ch]' -o -name '*.cc')
-SHELL_FILES := .ci/run scripts/demo scripts/guest scripts/setup scripts/test scripts/test-kernels
+SHELL_FILES := .ci/run scripts/demo scripts/guest scripts/screenshot scripts/setup scripts/test scripts/test-kernels
 
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env CI=$(CI) HEAPDELTA=$(BUILD)/heapdelta TENSORFLOW=$(TENSORFLOW) \
 	PYTHONDONTWRITEBYTECODE=1
@@ -57,7 +59,26 @@ $(BUILD)/filter.so: $(wildcard filter/*)
 
 $(BUILD)/user/pack/packs.o: $(wildcard packs/*.pack)
 $(BUILD)/user/target/preload.o: $(BUILD)/filter.so
-$(BUILD)/user/target/preload.o: private USER_FLAGS += -Wa,-I$(BUILD)
+$(BUILD)/user/report/html_shell.o: $(BUILD)/page/all.js $(BUILD)/page/all.css
+$(BUILD)/user/target/preload.o $(BUILD)/user/report/html_shell.o: private USER_FLAGS += -Wa,-I$(BUILD)
+
+# From npm's cache, which scripts/setup fills. Without them the pages say that they lack their charts.
+$(BUILD)/page/all.js $(BUILD)/page/all.css &: $(wildcard page/* build/page/fetched)
+	@mkdir -p $(@D)
+	cp page/package*.json $(@D)
+	(cd $(@D) && npm ci --offline --ignore-scripts --no-audit --silent) || \
+		echo "The HTML reports will lack their charts until scripts/setup has run." >&2
+	awk 1 $$(ls -U $(PAGE_SCRIPTS:%=$(@D)/node_modules/%) 2>/dev/null) page/parts.js page/report.js page/history.js >$(@D)/all.js
+	awk 1 $$(ls -U $(PAGE_STYLES:%=$(@D)/node_modules/%) 2>/dev/null) page/page.css >$(@D)/all.css
+
+$(BUILD)/pprof.pb-c.c $(BUILD)/pprof.pb-c.h &: user/report/pprof.proto
+	@mkdir -p $(@D)
+	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+$(BUILD)/pprof.pb-c.o: $(BUILD)/pprof.pb-c.c
+	$(CC) $(CFLAGS) -c $< -o $@
+
+$(BUILD)/user/report/pprof.o: $(BUILD)/pprof.pb-c.h
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
@@ -116,7 +137,7 @@ tidy/examples/% tidy/scripts/bench/loop.c tidy/tests/fixtures/% tidy/tests/tenso
 	-- $(if $(filter %.cc,$*),-std=c++17 -fsized-deallocation) -D_GNU_SOURCE -Iinclude -isystem $(TENSORFLOW)/include \
 	-Iuser -Ibpf -isystem $(TENSORFLOW)/include/python3.12
 
-tidy/%: $(BUILD)/skeleton.h
+tidy/%: $(BUILD)/skeleton.h $(BUILD)/pprof.pb-c.h
 	clang-tidy --quiet $* $(TIDY_FLAGS) 2>&1 | { ! grep -v 'warnings* generated'; }
 
 lint: $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES)))

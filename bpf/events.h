@@ -39,7 +39,7 @@ static __always_inline void describe_marker(struct cut_event *event, struct task
 					    bool has_memory)
 {
 	event->marker.time_ns = bpf_ktime_get_ns();
-	event->marker.rss_bytes = has_memory ? resident_bytes(BPF_CORE_READ(task, mm)) : -1;
+	read_resident(has_memory ? BPF_CORE_READ(task, mm) : NULL, &event->marker);
 	event->marker.threads = BPF_CORE_READ(task, signal, nr_threads);
 	event->marker.source = source;
 }

@@ -66,21 +66,22 @@ static __always_inline __u32 visible_id(struct task_struct *task)
 	return 0;
 }
 
-/* The kernel's running count: file, anonymous and shared pages. The one between them is swap. */
-static __always_inline __s64 resident_bytes(struct mm_struct *mm)
-{
-	struct mm_struct___before_6_2 *old = (void *)mm;
-	__s64 pages;
+enum page_kind { PAGES_OF_FILES, PAGES_ANONYMOUS, PAGES_SHARED = 3 };
 
-	if (!mm)
-		return -1;
-	if (bpf_core_type_exists(struct mm_rss_stat))
-		pages = BPF_CORE_READ(old, rss_stat.count[0].counter) + BPF_CORE_READ(old, rss_stat.count[1].counter) +
-			BPF_CORE_READ(old, rss_stat.count[3].counter);
-	else
-		pages = BPF_CORE_READ(mm, rss_stat[0].count) + BPF_CORE_READ(mm, rss_stat[1].count) +
-			BPF_CORE_READ(mm, rss_stat[3].count);
-	return pages < 0 ? 0 : pages << PAGE_SHIFT;
+/* The kernel's running count. CO-RE wants a constant index. */
+#define resident_pages(mm, kind)                                                                      \
+	(bpf_core_type_exists(struct mm_rss_stat) ?                                                   \
+		 BPF_CORE_READ((struct mm_struct___before_6_2 *)(mm), rss_stat.count[kind].counter) : \
+		 BPF_CORE_READ(mm, rss_stat[kind].count))
+
+/* Both are -1 without an address space. */
+static __always_inline void read_resident(struct mm_struct *mm, struct marker_details *details)
+{
+	__s64 shared = resident_pages(mm, PAGES_OF_FILES) + resident_pages(mm, PAGES_SHARED);
+	__s64 all = shared + resident_pages(mm, PAGES_ANONYMOUS);
+
+	details->rss_bytes = !mm ? -1 : all < 0 ? 0 : all << PAGE_SHIFT;
+	details->file_bytes = !mm ? -1 : shared < 0 ? 0 : shared << PAGE_SHIFT;
 }
 
 static __always_inline void identify_file(struct file *file, struct file_identity *identity)

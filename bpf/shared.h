@@ -398,6 +398,7 @@ struct marker_details {
 	__s64 rss_bytes; /* -1 once the address space is gone */
 	__u32 threads;
 	__u32 source;
+	__s64 file_bytes; /* the resident pages that are not private and anonymous */
 };
 
 enum answer { ANSWER_NO, ANSWER_YES, ANSWER_UNKNOWN };

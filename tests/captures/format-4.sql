@@ -8,7 +8,7 @@ CREATE TABLE processes (id INTEGER PRIMARY KEY, pid INTEGER, parent_pid INTEGER,
   frames_walked INTEGER);
 CREATE TABLE arguments (process INTEGER, position INTEGER, text TEXT, PRIMARY KEY (process, position)) WITHOUT ROWID;
 CREATE TABLE markers (process INTEGER, number INTEGER, label TEXT, source TEXT, time_ns INTEGER, rss_bytes INTEGER,
-  threads INTEGER, peak_heap INTEGER, peak_mmap INTEGER, peak_both INTEGER, peak_stack INTEGER, PRIMARY KEY (process,
+  threads INTEGER, peak_heap INTEGER, peak_mmap INTEGER, peak_both INTEGER, peak_stack INTEGER, file_bytes INTEGER, PRIMARY KEY (process,
   number)) WITHOUT ROWID;
 CREATE TABLE changes (process INTEGER, interval INTEGER, birth INTEGER, stack INTEGER, family TEXT, bytes INTEGER,
   blocks INTEGER, sampled INTEGER, thread TEXT, instance TEXT);
@@ -27,8 +27,8 @@ CREATE TABLE warnings (process INTEGER, code TEXT, message TEXT, count INTEGER, 
 INSERT INTO capture VALUES (1, 0, 1, 0, 0, 0, 100);
 INSERT INTO processes VALUES (1, 10, 9, '/bin/model', 0, 0, 3, 0, 0, 0, 3);
 INSERT INTO arguments VALUES (1, 0, 'model');
-INSERT INTO markers VALUES (1, 0, 'start', 'start', 0, 4096, 1, 0, 0, 0, NULL),
-  (1, 1, 'end', 'end', 900, 8192, 1, 0, 0, 0, NULL);
+INSERT INTO markers VALUES (1, 0, 'start', 'start', 0, 4096, 1, 0, 0, 0, NULL, 0),
+  (1, 1, 'end', 'end', 900, 8192, 1, 0, 0, 0, NULL, 4096);
 INSERT INTO frames VALUES (1, 0, 'load', 'model.c', 10, '/bin/model', 4100, 0, 0, 'native'),
   (2, 0, 'unload', 'model.c', 20, '/bin/model', 4200, 0, 0, 'native'),
   (3, 0, 'query', 'model.c', 30, '/bin/model', 4300, 0, 0, 'native');

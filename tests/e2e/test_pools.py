@@ -111,7 +111,7 @@ def test_timeline_names_the_op_that_made_each_block(run):
     text = " ".join(capture.stderr.split())
     assert "+2,000 3,099 outer [1] <- peak" in text
     assert f"+100 2,199 steps (pools.cc:{line_of('pools.cc', 'no op')})" in text
-    assert r"Live at the peak of 3,099 bytes: 2,000 outer [1] 1,000 inner\x1b[31m [1] 99 in other blocks" in text
+    assert r"peak of 3,099 bytes: 2,000 outer [1] 1,000 inner\x1b[31m [1] 99 in other blocks" in text
 
 
 def test_op_has_no_name_unless_its_getter_is_plain(tracer, build):

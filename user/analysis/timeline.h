@@ -28,3 +28,9 @@ struct timeline_view {
 struct timeline_view *timeline_view_create(const struct window *window, GQuark family);
 void timeline_view_destroy(struct timeline_view *view);
 DESTROYED_BY(timeline_view, timeline_view_destroy)
+
+/* Where this many of its steps begin, to have the peak in their middle. */
+static inline guint timeline_view_first(const struct timeline_view *view, guint count)
+{
+	return MIN(view->peak - MIN(view->peak, count / 2), view->steps->len - count);
+}

@@ -1,6 +1,7 @@
 /* heapdelta check */
 #include <errno.h>
 
+#include "base/progress.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/gate.h"
@@ -60,6 +61,7 @@ static bool check(char **argv, int *status, GError **error)
 		return false;
 
 	int format = output_format(&output, FORMATS, error);
+	g_autoptr(progress) progress = progress_begin("reading the capture");
 	g_autoptr(report) report = format >= 0 ? report_read(paths[0], &view.selection, error) : NULL;
 	FILE *out = report ? output_open(&output, error) : NULL;
 
@@ -70,6 +72,7 @@ static bool check(char **argv, int *status, GError **error)
 	g_autofree char *sentence = judgement_sentence(verdict);
 	struct judgement judgement = { report, verdict };
 
+	g_clear_pointer(&progress, progress_end);
 	writers[format](&judgement, out);
 	*status = verdict_status(verdict);
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/progress.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/options.h"
@@ -37,6 +38,7 @@ static void read_capture(void *data, void *selection)
 
 static GPtrArray *read_all(char **paths, struct selection *selection, GError **error)
 {
+	G_GNUC_UNUSED g_autoptr(progress) progress = progress_begin("reading the captures");
 	guint count = g_strv_length(paths);
 	g_autofree struct reading *readings = g_new0(struct reading, count);
 	g_autoptr(GPtrArray) digests = g_ptr_array_new_with_free_func((GDestroyNotify)digest_destroy);

@@ -1,13 +1,15 @@
 /* heapdelta report */
 #include "report/report.h"
 
+#include "base/progress.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/output.h"
 
-#define FORMATS "text or json"
+#define FORMATS "text, json, html, folded or pprof"
 
-static report_format *const writers[] = { report_text, report_json };
+static report_format *const writers[] = { report_text, report_json, report_html, report_folded, report_pprof };
 
 static bool make_report(char **argv, GError **error)
 {
@@ -27,12 +29,23 @@ static bool make_report(char **argv, GError **error)
 		return fail(error, "report takes one capture: heapdelta report [OPTION...] CAPTURE");
 
 	int format = output_spares(output.path, paths[0], error) ? output_format(&output, FORMATS, error) : -1;
+
+	if (format >= 0 && writers[format] == report_pprof && !output.path && isatty(STDOUT_FILENO))
+		return fail(error, "pprof is not text: give a file with -o");
+
+	g_autoptr(progress) progress = progress_begin("reading the capture");
 	g_autoptr(report) report = format >= 0 ? report_open(paths[0], &view.selection, error) : NULL;
 	FILE *out = report ? output_open(&output, error) : NULL;
 
-	if (out)
-		writers[format](report, out);
-	return out && output_close(&output, out, error);
+	if (!out)
+		return false;
+	if (isatty(fileno(out)))
+		g_clear_pointer(&progress, progress_end);
+	writers[format](report, out);
+	/* That format has no place for it. */
+	if (writers[format] == report_folded && !report->capture->complete)
+		say("these stacks are incomplete: the text report says why");
+	return output_close(&output, out, error);
 }
 
 int command_report(char **argv)

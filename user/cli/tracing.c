@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 
+#include "base/progress.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/output.h"
@@ -49,6 +50,7 @@ bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv
 		  "Write the capture here (heapdelta-NAME-PID.db)", "CAPTURE" },
 		{ "sudo", 0, 0, G_OPTION_ARG_NONE, &tracing->sudo,
 		  "Get root's rights through sudo, for the tracer alone" },
+		{ "live", 0, 0, G_OPTION_ARG_NONE, &tracing->is_live, "Show what grows while tracing goes on" },
 		{ "mark-on", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &on, "Place a marker as this function is entered",
 		  "[FILE:]SYMBOL" },
 		{ "mark-after", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &after, "Place a marker as this function returns",
@@ -87,6 +89,7 @@ bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv
 
 void tracing_clear(struct tracing *tracing)
 {
+	g_clear_pointer(&tracing->live, live_stop);
 	g_clear_pointer(&tracing->mark_server, mark_server_destroy);
 	g_clear_pointer(&tracing->answerer, answerer_destroy);
 	g_clear_pointer(&tracing->tracees, tracees_destroy);
@@ -202,6 +205,26 @@ static void mark_by_timer(void *pid, void *tracee, void *unused)
 	tracee_mark(tracee, SOURCE_TIMER, NULL);
 }
 
+static void mark_by_key(void *pid, void *tracee, void *unused)
+{
+	tracee_mark(tracee, SOURCE_SHELL, "key");
+}
+
+/* The view starts here, after the line that says that tracing is ready. */
+static void attend_to_view(struct tracing *tracing)
+{
+	if (!tracing->is_live || !tracing->begun || tracing->tracees->stopped)
+		return;
+	tracing->live = tracing->live ?: live_start(tracing->tracer, tracing->view.selection.own);
+
+	unsigned wishes = live_take_wishes(tracing->live);
+
+	if (wishes & WISH_MARKER)
+		g_hash_table_foreach(tracing->tracees->by_pid, mark_by_key, NULL);
+	if (wishes & WISH_STOP)
+		tracing_stop(tracing);
+}
+
 static void check(void *pid, void *tracee, void *unused)
 {
 	tracee_check(tracee);
@@ -246,6 +269,7 @@ bool tracing_serve(struct tracing *tracing, int fd)
 	if (fds[MARKS].revents)
 		mark_server_serve(tracing->mark_server);
 	act_on_timers(tracing);
+	attend_to_view(tracing);
 	return fds[GIVEN].revents;
 }
 
@@ -258,6 +282,7 @@ void tracing_stop(struct tracing *tracing)
 	tracing->deadline_ns = tracing->next_marker_ns = 0;
 	g_clear_pointer(&tracing->mark_server, mark_server_destroy);
 	tracees_stop(tracing->tracees);
+	g_clear_pointer(&tracing->live, live_stop);
 	if (!marks_check_found(tracing->options.marks, false, &missing))
 		collector_warn_of_all(tracing->tracer->collector, "no-such-symbol", true, missing->message);
 	g_clear_error(&missing);
@@ -290,6 +315,9 @@ static void judge(struct tracing *tracing, const struct report *report)
 bool tracing_finish(struct tracing *tracing, GError **error)
 {
 	tracing_stop(tracing);
+
+	struct progress *progress = progress_begin("naming frames and writing the capture");
+
 	g_clear_pointer(&tracing->answerer, answerer_destroy);
 	collector_flush(tracing->tracer->collector);
 	warn_of_silent_marks(tracing);
@@ -297,6 +325,7 @@ bool tracing_finish(struct tracing *tracing, GError **error)
 	bool written = recorder_finish(tracing->tracer->recorder, error);
 	g_autoptr(report) report = report_open(tracing->output, &tracing->view.selection, written ? error : NULL);
 
+	progress_end(progress);
 	if (report) {
 		fputc('\n', stderr);
 		report_text(report, stderr);

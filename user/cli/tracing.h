@@ -3,6 +3,7 @@
 
 #include "cli/answerer.h"
 #include "cli/gate.h"
+#include "cli/live.h"
 #include "target/sudo.h"
 
 typedef struct tracing {
@@ -12,7 +13,7 @@ typedef struct tracing {
 	char *output;
 	struct tracer_options options;
 	int64_t duration_ns, period_ns, sample_bytes;
-	gboolean python_objects;
+	gboolean python_objects, is_live;
 	gboolean sudo; /* and this process is not root */
 	GStrv operands, pack_files;
 	bool is_run;
@@ -23,6 +24,7 @@ typedef struct tracing {
 	struct tracees *tracees;
 	struct mark_server *mark_server;
 	struct answerer *answerer;
+	struct live *live;
 	bool begun;
 	int verdict;	  /* its status */
 	char *conclusion; /* and its sentence */

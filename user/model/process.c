@@ -94,6 +94,11 @@ void handle_counts_add(struct handle_counts *sum, const struct handle_counts *mo
 	sum->held += more->held;
 }
 
+char *process_program(const struct process *process)
+{
+	return g_path_get_basename(process->command && process->command[0] ? process->command[0] : "?");
+}
+
 bool process_has_handles(const struct process *process)
 {
 	array_for_each(struct handle_change, change, process->handle_changes)

@@ -32,6 +32,7 @@ struct marker {
 	const char *source; /* start, end, env, header, timer, shell, tests, or a symbol; interned */
 	int64_t time_ns;    /* since tracing began */
 	int64_t rss_bytes;  /* -1 if unknown, like the threads */
+	int64_t file_bytes; /* of those, the pages of files and shared memory */
 	int64_t threads;
 	int64_t peaks[PEAK_KINDS]; /* most bytes live in the interval that ends here */
 	uint64_t peak_stack;	   /* whose allocation reached that of both, or 0 */
@@ -136,6 +137,9 @@ typedef void stack_visitor(uint64_t *stack, void *data);
 
 /* Visits those that its records have, besides the ones that made the changes. */
 void process_visit_other_stacks(struct process *process, stack_visitor *visit, void *data);
+
+/* The plain name of its command's first word. */
+char *process_program(const struct process *process);
 
 /* Other than threads. */
 bool process_has_handles(const struct process *process);

@@ -1,15 +1,10 @@
 #include "pack/packs.h"
 
+#include "base/embed.h"
 #include "pack/pack_file.h"
 
-#define EMBED(name)                                                                    \
-	__asm__(".section .rodata\n" #name "_pack: .incbin \"packs/" #name ".pack\"\n" \
-		".byte 0\n"                                                            \
-		".previous");                                                          \
-	extern const char name##_pack[] __attribute__((visibility("hidden")))
-
-EMBED(tensorflow);
-EMBED(cuda);
+EMBED(tensorflow_pack, "packs/tensorflow.pack");
+EMBED(cuda_pack, "packs/cuda.pack");
 
 static const struct {
 	const char *name, *text;

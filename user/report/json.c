@@ -1,6 +1,7 @@
 /* The report for programs. docs/reports.md lists its fields, which later releases must keep. */
 #include "analysis/live_handles.h"
 #include "analysis/ranking.h"
+#include "analysis/resident.h"
 #include "analysis/trends.h"
 #include "report/handles_json.h"
 #include "report/pools_json.h"
@@ -104,6 +105,20 @@ static json_t *trends_json(struct builder *builder)
 	return array;
 }
 
+static json_t *resident_json(const struct window *window)
+{
+	struct resident resident;
+
+	if (!resident_explain(window, &resident))
+		return json_null();
+
+	json_t *object = json_pack("{sI}", "delta_bytes", (json_int_t)resident.change);
+
+	for (int part = 0; part < RESIDENT_PARTS; part++)
+		json_object_set_new(object, resident_kinds[part].key, json_integer(resident.parts[part]));
+	return object;
+}
+
 static json_t *process_json(const struct window *window)
 {
 	g_autoptr(GHashTable) frames = builder_frames_new();
@@ -118,14 +133,14 @@ static json_t *process_json(const struct window *window)
 	array_for_each(struct test, test, window->tests)
 		json_array_append_new(tests, test_json(&builder, test));
 	return json_pack(
-		"{si si so sb so sI sI so so so so so so so so}", "pid", process->pid, "parent_pid",
+		"{si si so sb so sI sI so so so so so so so so so}", "pid", process->pid, "parent_pid",
 		process->parent_pid, "command", command, "outlived_tracing", process->outlived_tracing, "frames_walked",
 		integer_if(process->frames_walked || !process->stacks_walked, process->frames_walked), "stacks_walked",
 		(json_int_t)process->stacks_walked, "stacks_cut", (json_int_t)process->stacks_cut, "markers",
 		markers_json(window), "window", between_json(&builder, window->from, window->to), "intervals",
 		intervals, "trends", trends_json(&builder), "tests", tests, "handles",
 		handles_json(&builder, window->from, window->to), "pools", pools_json(window), "timeline",
-		timeline_json(&builder));
+		timeline_json(&builder), "resident", resident_json(window));
 }
 
 void report_json(const struct report *report, FILE *out)

@@ -1,5 +1,6 @@
 #include "report/process_text.h"
 
+#include "analysis/resident.h"
 #include "analysis/trends.h"
 #include "base/units.h"
 #include "report/handles_text.h"
@@ -104,6 +105,18 @@ static void print_totals(const struct page *page, const struct span *whole)
 		     window->process->is_sampled ? "about " : "", grouped(start_up->figures.delta_bytes));
 }
 
+static void print_resident(const struct page *page)
+{
+	struct resident resident;
+
+	if (!resident_explain(page->window, &resident) || (!resident.is_not_live && page->window->selection->top))
+		return;
+	line(page, "Its resident size changed by %s bytes:", grouped(resident.change));
+	for (int part = 0; part < RESIDENT_PARTS; part++)
+		line(page, "%14s  %s (%s)", grouped(resident.parts[part]), resident_kinds[part].name,
+		     resident_kinds[part].basis);
+}
+
 void process_text(const struct standing *standing, FILE *out)
 {
 	const struct process *process = standing->window->process;
@@ -134,6 +147,7 @@ void process_text(const struct standing *standing, FILE *out)
 	print_all_handles(&page);
 	print_new_threads(&page);
 	print_totals(&page, standing->whole);
+	print_resident(&page);
 	print_pools(&page, standing->growth ? standing->growth->bytes_per_round : 0);
 	print_timelines(&page);
 }

@@ -4,6 +4,7 @@
 #include "analysis/families.h"
 #include "analysis/instruments.h"
 #include "analysis/interpreter.h"
+#include "analysis/resident.h"
 
 struct report *report_create(struct capture *capture, const struct selection *selection)
 {
@@ -18,6 +19,7 @@ struct report *report_create(struct capture *capture, const struct selection *se
 		report->windows = windows_select(capture, selection, &report->unselected);
 	report->windows = report->windows ?: g_ptr_array_new();
 	arenas_warn(capture, report->windows);
+	resident_warn(capture, report->windows);
 	return report;
 }
 

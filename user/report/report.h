@@ -29,7 +29,7 @@ struct suppressed report_suppressed(const struct report *report, guint index);
 /* The caller checks the stream for errors. */
 typedef void report_format(const struct report *report, FILE *out);
 
-report_format report_text, report_json, print_suppressions;
+report_format report_text, report_json, report_html, report_folded, report_pprof, print_suppressions;
 
 /* How many of a list's first entries --top lets through. */
 static inline guint report_top(const struct selection *selection, guint fallback, guint length)

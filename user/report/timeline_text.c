@@ -7,8 +7,7 @@
 #define STEPS_TOP 20
 #define BLOCKS_TOP 10
 
-/* The op, or else the user's line. */
-static char *step_name(const struct window *window, const struct step *step, GQuark family)
+char *step_name(const struct window *window, const struct step *step, GQuark family)
 {
 	const struct origin *origin = origin_of(window->origins, capture_stack(window->capture, step->stack));
 	g_autofree char *name = step->op ? g_strdup(step->op) : frame_text(origin->frame);
@@ -20,7 +19,7 @@ static char *step_name(const struct window *window, const struct step *step, GQu
 static void print_steps(const struct page *page, const struct timeline_view *view, GQuark family)
 {
 	guint all = view->steps->len, top = report_top(page->window->selection, STEPS_TOP, all);
-	guint first = MIN(view->peak - MIN(view->peak, top / 2), all - top);
+	guint first = timeline_view_first(view, top);
 
 	line(page, "Timeline of %s, for blocks of %s bytes or more%s:", family_name(family),
 	     grouped(page->window->capture->method.timeline_bytes),
@@ -40,7 +39,7 @@ static void print_peak(const struct page *page, const struct timeline_view *view
 {
 	int64_t rest = step_live(g_ptr_array_index(view->steps, view->peak), family);
 
-	line(page, "Live at the peak of %s bytes:", grouped(rest));
+	line(page, "Live at the timeline's peak of %s bytes:", grouped(rest));
 	for (guint i = 0; i < report_top(page->window->selection, BLOCKS_TOP, view->at_peak->len); i++) {
 		const struct live_blocks *blocks = &g_array_index(view->at_peak, struct live_blocks, i);
 		g_autofree char *name = step_name(page->window, blocks->step, family);

@@ -140,6 +140,7 @@ static bool read_marker(struct reader *r)
 		.threads = integer(r, 6),
 		.peaks = { [PEAK_HEAP] = integer(r, 7), [PEAK_MMAP] = integer(r, 8), [PEAK_BOTH] = integer(r, 9) },
 		.peak_stack = integer(r, 10),
+		.file_bytes = r->format >= 4 ? integer(r, 11) : -1,
 	};
 
 	g_array_append_val(r->process->markers, marker);
@@ -309,7 +310,7 @@ static const struct table {
 	  "peak_both",
 	  "process, number",
 	  read_marker,
-	  { [3] = ", peak_stack" } },
+	  { [3] = ", peak_stack", ", ifnull(file_bytes, -1)" } },
 	{ "pools", "process, family, lost", "process, family", read_pool, .first_format = 4 },
 	{ "changes",
 	  "process, interval, birth, stack, family, bytes, blocks",

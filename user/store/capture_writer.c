@@ -108,8 +108,8 @@ struct capture_writer *capture_writer_create(const char *path, uid_t owner, gid_
 	}
 
 	g_autofree char *schema =
-		g_strdup_printf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT",
-				CAPTURE_APPLICATION_ID, CAPTURE_FORMAT, CAPTURE_SCHEMA);
+		g_strdup_printf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s COMMIT",
+				CAPTURE_APPLICATION_ID, CAPTURE_FORMAT, CAPTURE_SCHEMA, CAPTURE_VIEWS);
 
 	open_database(writer, writer->draft, schema);
 	g_clear_pointer(&writer->database, sqlite3_close);
@@ -228,11 +228,12 @@ void capture_writer_add_process(struct capture_writer *writer, const struct proc
 		store(writer, "INSERT OR IGNORE INTO arguments VALUES (?, ?, ?)", INT(id), INT(i),
 		      TEXT(process->command[i]));
 	array_for_each(struct marker, marker, process->markers)
-		store(writer, "INSERT INTO markers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id),
+		store(writer, "INSERT INTO markers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", INT(id),
 		      INT(marker->number), TEXT(marker->label), TEXT(marker->source), INT(marker->time_ns),
 		      INT_IF(marker->rss_bytes >= 0, marker->rss_bytes), INT_IF(marker->threads >= 0, marker->threads),
 		      INT(marker->peaks[PEAK_HEAP]), INT(marker->peaks[PEAK_MMAP]), INT(marker->peaks[PEAK_BOTH]),
-		      INT_IF(marker->peak_stack, marker->peak_stack));
+		      INT_IF(marker->peak_stack, marker->peak_stack),
+		      INT_IF(marker->file_bytes >= 0, marker->file_bytes));
 	add_changes(writer, process);
 	add_pools(writer, process);
 }

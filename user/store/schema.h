@@ -19,6 +19,7 @@
 	" PRIMARY KEY (process, position)) WITHOUT ROWID;"                                                                   \
 	"CREATE TABLE markers (process INTEGER, number INTEGER, label TEXT, source TEXT, time_ns INTEGER,"                   \
 	" rss_bytes INTEGER, threads INTEGER, peak_heap INTEGER, peak_mmap INTEGER, peak_both INTEGER, peak_stack INTEGER,"  \
+	" file_bytes INTEGER,"                                                                                               \
 	" PRIMARY KEY (process, number)) WITHOUT ROWID;"                                                                     \
 	"CREATE TABLE changes (process INTEGER, interval INTEGER, birth INTEGER, stack INTEGER,"                             \
 	" family TEXT, bytes INTEGER, blocks INTEGER, sampled INTEGER, thread TEXT, instance TEXT);"                         \
@@ -36,3 +37,13 @@
 	" module TEXT, offset INTEGER, inlined INTEGER, cut INTEGER, kind TEXT, PRIMARY KEY (location, position));"          \
 	"CREATE TABLE warnings (process INTEGER, code TEXT, message TEXT, count INTEGER,"                                    \
 	" incomplete INTEGER, PRIMARY KEY (process, code)) WITHOUT ROWID;"
+
+/* For people who query a capture. heapdelta itself reads none of them. */
+#define CAPTURE_VIEWS                                                                                              \
+	"CREATE VIEW intervals AS SELECT m.process, m.number AS interval, m.label, family,"                        \
+	" sum(bytes) AS delta_bytes, sum(blocks) AS delta_blocks FROM markers m"                                   \
+	" JOIN changes c ON c.process = m.process AND c.interval = m.number GROUP BY m.process, m.number, family;" \
+	"CREATE VIEW kept AS SELECT process, birth, stack, family, sum(bytes) AS bytes, sum(blocks) AS blocks"     \
+	" FROM changes GROUP BY process, birth, stack, family HAVING sum(bytes) != 0;"                             \
+	"CREATE VIEW calls AS SELECT id AS stack, caller, position, function, file, line, module, kind"            \
+	" FROM stacks JOIN frames USING (location);"

@@ -47,6 +47,7 @@ struct proc_status proc_status(int pid)
 		.parent_pid = field(status, "\nPPid:"),
 		.threads = field(status, "\nThreads:"),
 		.rss_bytes = rss_kib < 0 ? -1 : rss_kib * 1024,
+		.file_bytes = rss_kib < 0 ? -1 : (rss_kib - field(status, "\nRssAnon:")) * 1024,
 		.seccomp = field(status, "\nSeccomp:"),
 		.uid = field(status, "\nUid:"),
 		.inner_pid = last_field(status, "\nNStgid:"),

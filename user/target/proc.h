@@ -10,7 +10,7 @@ struct proc_status {
 	int64_t pid; /* of the process, where the id is a thread's */
 	int64_t parent_pid;
 	int64_t threads;
-	int64_t rss_bytes;
+	int64_t rss_bytes, file_bytes;
 	int64_t seccomp;
 	int64_t uid;	   /* the real one */
 	int64_t inner_pid; /* as it sees itself, in its own namespace */

@@ -412,6 +412,23 @@ void collector_retire(struct collector *collector, struct image *image, int perf
 	slot->perf_map = perf_map;
 }
 
+GPtrArray *collector_glimpse(struct collector *collector)
+{
+	LOCK_SCOPE(&collector->lock);
+	GPtrArray *glimpses = g_ptr_array_new_with_free_func((GDestroyNotify)glimpse_destroy);
+	GHashTableIter each;
+	struct slot *slot;
+
+	g_hash_table_iter_init(&each, collector->slots);
+	while (g_hash_table_iter_next(&each, NULL, (void **)&slot)) {
+		struct glimpse *glimpse = slot->published ? glimpse_create(slot->history, collector->stacks) : NULL;
+
+		if (glimpse)
+			g_ptr_array_add(glimpses, glimpse);
+	}
+	return glimpses;
+}
+
 void collector_flush(struct collector *collector)
 {
 	LOCK_SCOPE(&collector->lock);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trace/duties.h"
+#include "trace/glimpse.h"
 #include "trace/recorder.h"
 
 struct collector;
@@ -42,6 +43,9 @@ void collector_warn_of_all(struct collector *collector, const char *code, bool i
 
 /* The next harvest hands the recorder the rest of this image, and frees it. Takes over the map, which may be -1. */
 void collector_retire(struct collector *collector, struct image *image, int perf_map);
+
+/* A struct glimpse for each image that is being counted. */
+GPtrArray *collector_glimpse(struct collector *collector);
 
 /* Harvests now. */
 void collector_flush(struct collector *collector);

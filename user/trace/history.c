@@ -21,6 +21,7 @@ struct history {
 	int64_t last_time_ns;
 	uint32_t epoch; /* that the last cut began */
 	bool ended;
+	char *last_label;
 	GHashTable *waiting; /* cuts that came early, by epoch */
 	GArray *marker_epochs;
 	GPtrArray *open;		     /* the intervals not yet handed over; once ended, the last is a stand-in */
@@ -68,6 +69,7 @@ void history_destroy(struct history *history)
 	handles_destroy(history->handles);
 	pools_destroy(history->pools);
 	g_hash_table_unref(history->threads);
+	g_free(history->last_label);
 	g_free(history);
 }
 
@@ -84,6 +86,16 @@ void history_arm_pool(struct history *history, GQuark family)
 static struct interval *current_interval(const struct history *history)
 {
 	return history->open->len ? g_ptr_array_index(history->open, history->open->len - 1) : NULL;
+}
+
+const struct interval *history_open_interval(const struct history *history)
+{
+	return history->ended ? NULL : current_interval(history);
+}
+
+const char *history_last_label(const struct history *history)
+{
+	return history->last_label;
 }
 
 /* It takes the place of the last, if that has its code. */
@@ -110,6 +122,7 @@ static void place_marker(struct history *history, const struct waiting_cut *cut)
 		.source = cut->source,
 		.time_ns = history->last_time_ns,
 		.rss_bytes = details->rss_bytes,
+		.file_bytes = details->file_bytes,
 		.threads = (int32_t)details->threads,
 	};
 
@@ -119,6 +132,8 @@ static void place_marker(struct history *history, const struct waiting_cut *cut)
 		g_array_append_val(history->records->markers, marker);
 	g_array_append_val(history->marker_epochs, history->epoch);
 	g_ptr_array_add(history->open, interval_create(marker.number, &history->timeline));
+	g_free(history->last_label);
+	history->last_label = g_strdup(cut->label);
 	history->ended = details->source == SOURCE_END;
 }
 
@@ -152,7 +167,7 @@ static void add_heap_step(struct interval *interval, const struct step_details *
 
 static void end_early(struct history *history)
 {
-	struct cut_event event = { EVENT_MARKER, .marker = { now_ns(), -1, -1, SOURCE_END } };
+	struct cut_event event = { EVENT_MARKER, .marker = { now_ns(), -1, -1, SOURCE_END, -1 } };
 
 	place_marker(history, &(struct waiting_cut){ event, "end", g_intern_static_string("end") });
 	warn(history, "too-many-calls", true, 1,

@@ -3,6 +3,7 @@
 
 #include "model/process.h"
 #include "pack/packs.h"
+#include "trace/interval.h"
 
 struct history;
 
@@ -12,6 +13,10 @@ void history_destroy(struct history *history);
 
 /* Whether its end marker has come. */
 bool history_has_ended(const struct history *history);
+
+/* The one since the last marker, as far as it has been harvested; NULL before the start and after the end. */
+const struct interval *history_open_interval(const struct history *history);
+const char *history_last_label(const struct history *history);
 
 /* That pool's functions are probed in the image. */
 void history_arm_pool(struct history *history, GQuark family);

@@ -4,6 +4,7 @@
 #include "binary/perf_map.h"
 #include "trace/stack_tree.h"
 
+#define JIT_ADDRESS ((1ull << JIT_ADDRESS_BITS) - 1)
 #define COMMIT_PERIOD_NS (100 * NS_PER_MS)
 
 /* Records, the perf map of one image, or someone who waits for a commit. One with none of them ends the thread. */
@@ -23,6 +24,7 @@ struct recorder {
 	GThread *thread;
 	GHashTable *locations; /* ids, by frame */
 	GHashTable *generated; /* the addresses that wait for a perf map, by an image's jit */
+	GMutex naming;
 	int failed;
 };
 
@@ -43,6 +45,15 @@ static GArray *generated_by(struct recorder *recorder, uint32_t jit)
 	return g_hash_table_lookup(recorder->generated, GUINT_TO_POINTER(jit));
 }
 
+GArray *recorder_frames_at(struct recorder *recorder, uint64_t frame)
+{
+	LOCK_SCOPE(&recorder->naming);
+
+	frame &= frame & FRAME_JIT ? JIT_ADDRESS : UINT64_MAX;
+	return frame & FRAME_PYTHON ? codes_frames_at(recorder->codes, frame) :
+				      modules_frames_at(recorder->modules, frame);
+}
+
 static int64_t location_of(struct recorder *recorder, uint64_t frame)
 {
 	gsize id = GPOINTER_TO_SIZE(g_hash_table_lookup(recorder->locations, GSIZE_TO_POINTER(frame)));
@@ -54,12 +65,11 @@ static int64_t location_of(struct recorder *recorder, uint64_t frame)
 	if (frame & FRAME_JIT) {
 		GArray *questions = generated_by(recorder, (frame ^ FRAME_JIT) >> JIT_ADDRESS_BITS);
 
-		frame &= (1ull << JIT_ADDRESS_BITS) - 1;
+		frame &= JIT_ADDRESS;
 		g_array_append_val(questions, ((struct perf_map_question){ .address = frame, .id = (int64_t)id }));
 	}
 
-	g_autoptr(GArray) frames = frame & FRAME_PYTHON ? codes_frames_at(recorder->codes, frame) :
-							  modules_frames_at(recorder->modules, frame);
+	g_autoptr(GArray) frames = recorder_frames_at(recorder, frame);
 
 	capture_writer_add_location(recorder->writer, (int64_t)id, frames);
 	return (int64_t)id;

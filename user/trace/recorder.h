@@ -19,6 +19,9 @@ void recorder_add(struct recorder *recorder, GArray *stacks, struct process *rec
 /* Once an image's last records are added: names its generated code. Takes over the map, which may be -1. */
 void recorder_add_perf_map(struct recorder *recorder, uint32_t jit, int map);
 
+/* As in struct stack. Any thread may call it. */
+GArray *recorder_frames_at(struct recorder *recorder, uint64_t frame);
+
 /* Whether a write has failed, after which nothing more is kept. */
 bool recorder_failed(struct recorder *recorder);
 

@@ -32,7 +32,7 @@ static void place_marker(struct tracee *tracee, enum marker_source source, const
 {
 	/* Once the image has ended, /proc speaks of another. */
 	struct proc_status status = proc_status(tracee->image->fate ? 0 : tracee->thread);
-	struct marker_details details = { now_ns(), status.rss_bytes, status.threads, source };
+	struct marker_details details = { now_ns(), status.rss_bytes, status.threads, source, status.file_bytes };
 
 	collector_mark(tracee->tracer->collector, tracee->image, details, label);
 }
