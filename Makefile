@@ -123,7 +123,7 @@ $(BUILD)/bench/floor: $(BUILD)/scripts/bench/floor.o $(filter-out $(BUILD)/user/
 
 bench: all $(BUILD)/savedmodel_loop $(BUILD)/bench/loop $(BUILD)/bench/floor
 	scripts/setup bench
-	set -e; for part in peers suite scale processes; do $(AS_ROOT) $(PYTHON) scripts/bench/$$part.py; done
+	set -e; for part in peers suite scale processes page checker; do $(AS_ROOT) $(PYTHON) scripts/bench/$$part.py; done
 
 bench-gate: all $(BUILD)/savedmodel_loop
 	$(AS_ROOT) $(PYTHON) scripts/bench/gate.py

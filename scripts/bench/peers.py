@@ -52,12 +52,32 @@ WORKLOADS = {
     ),
     "predict_loop": Workload([PYTHON, str(ROOT / "scripts" / "bench" / "predict_loop.py")], 4, 1, TENSORFLOW / "lib"),
 }
-WAYS = ["bare", "floor", "exact", "native", "memleak", "no-heap", "sample", "heaptrack", "memray", "memray --native"]
+WAYS = [
+    "bare",
+    "floor",
+    "exact",
+    "native",
+    "memleak",
+    "no-heap",
+    "no-pools",
+    "sample",
+    "heaptrack",
+    "memray",
+    "memray --native",
+]
 LIBC = Path("/lib/x86_64-linux-gnu/libc.so.6")
 TRAPPING = {"floor", "exact", "native", "memleak"}
-ATTACHED: dict[str, list[str]] = {"exact": [], "native": ["--no-python-frames"], "no-heap": ["--no-heap"]}
+ATTACHED: dict[str, list[str]] = {
+    "exact": [],
+    "native": ["--no-python-frames"],
+    "no-heap": ["--no-heap"],
+    "no-pools": ["--no-heap", "--no-pools"],
+}
 FOR_PYTHON = {"native", "memray", "memray --native"}
-CLOSE, CLOSE_TURNS = {"bare", "no-heap", "sample"}, 8  # their differences are small, so they take more turns
+CLOSE, CLOSE_TURNS = (
+    {"bare", "no-heap", "no-pools", "sample"},
+    8,
+)  # their differences are small, so they take more turns
 
 
 @dataclass

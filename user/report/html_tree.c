@@ -48,11 +48,17 @@ static guint index_of_text(struct names *names, char *text)
 	return known - 1;
 }
 
-/* Dozens of these would push the user's own frames out of sight, so each run of them is one. */
+/* Dozens of pytest's or import's frames would push the user's own frames out of sight, so each run of them is one. */
 static char *name_of(const struct frame *frame)
 {
 	if (python_file_of(frame) == PYTHON_RUNNER)
 		return g_strdup("[pytest]");
+	if (frame->file && g_str_has_suffix(frame->file, "/__init__.py")) {
+		g_autofree char *folder = g_path_get_dirname(frame->file);
+		g_autofree char *package = g_path_get_basename(folder);
+
+		return g_strdup_printf("%s (%s/__init__.py:%d)", frame->function ?: "?", package, frame->line);
+	}
 	return frame->file && g_str_has_prefix(frame->file, "<frozen importlib") ? g_strdup("[import]") :
 										   frame_text(frame);
 }
