@@ -8,10 +8,13 @@ PYTHON ?= /usr/bin/python3
 TENSORFLOW ?= $(BUILD)/tensorflow
 RUFF ?= build/ruff/bin/ruff
 CFLAGS ?= -O2 -g
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' python/pyproject.toml)
 
-PACKAGES := glib-2.0 libbpf libelf libdw sqlite3 jansson libprotobuf-c zlib ncursesw
+PACKAGES := glib-2.0 libbpf libelf libdw sqlite3 jansson libprotobuf-c zlib ncursesw libseccomp
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror
-USER_FLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iuser -Iuser/binary/$(ARCH) -Ibpf -Ibpf/$(ARCH) -Ifilter -isystem $(BUILD) \
+# Targets and captures supply the numbers, so sums wrap.
+USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -fwrapv -fstack-protector-strong $(WARNINGS) \
+	-Iuser -Iuser/binary/$(ARCH) -Ibpf -Ibpf/$(ARCH) -Ifilter -isystem $(BUILD) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES)))
 BPF_FLAGS = -target bpf -mcpu=v3 -D__$(ARCH)__ $(WARNINGS) -Ibpf -Ibpf/$(ARCH) -Ivmlinux/$(ARCH) \
 	-idirafter /usr/include/$(ARCH)-linux-gnu
@@ -27,20 +30,24 @@ USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/pprof.pb-c.o
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 PAGE_SCRIPTS := uplot/dist/uPlot.iife.min.js d3-selection/dist/d3-selection.min.js d3-flame-graph/dist/d3-flamegraph.min.js
 PAGE_STYLES := uplot/dist/uPlot.min.css d3-flame-graph/dist/d3-flamegraph.css
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_SECONDS ?= 60
 C_FILES = $(shell find bpf examples filter include scripts tests user -name '*.[ch]' -o -name '*.cc')
-SHELL_FILES := .ci/run scripts/demo scripts/guest scripts/screenshot scripts/setup scripts/test scripts/test-kernels
+SHELL_FILES = $(shell grep -rlE '^\#(!/bin/bash| shellcheck shell)' .ci packaging scripts)
 
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env CI=$(CI) HEAPDELTA=$(BUILD)/heapdelta TENSORFLOW=$(TENSORFLOW) \
 	PYTHONDONTWRITEBYTECODE=1
 
-.PHONY: all wheel unit-tests test test-tensorflow bench bench-gate lint format clean
+.PHONY: all wheel unit-tests test test-tensorflow test-sanitized soak fuzz fuzz-replay fuzzer bench bench-gate lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(BUILD)/heapdelta
 
+include packaging/install.mk
+
 $(BUILD)/heapdelta: $(USER_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,relro,-z,now $^ $(LIBS) -o $@
 
 $(BUILD)/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)
@@ -57,6 +64,7 @@ $(BUILD)/filter.so: $(wildcard filter/*)
 	@mkdir -p $(@D)
 	$(CC) -O2 $(FILTER_FLAGS) -shared -nostdlib -Wl,-z,now $(filter %.c,$^) -o $@
 
+$(BUILD)/user/cli/main.o: python/pyproject.toml
 $(BUILD)/user/pack/packs.o: $(wildcard packs/*.pack)
 $(BUILD)/user/target/preload.o: $(BUILD)/filter.so
 $(BUILD)/user/report/html_shell.o: $(BUILD)/page/all.js $(BUILD)/page/all.css
@@ -102,6 +110,24 @@ test: all unit-tests
 	set -e; for test in $(UNIT_TESTS); do $$test; done
 	$(AS_ROOT) $(PYTHON) -m pytest -q -n 2 --dist loadfile
 
+test-sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' test
+
+soak: all
+	$(AS_ROOT) $(PYTHON) -m pytest -q -s tests/soak
+
+$(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c)) \
+		$(filter-out $(BUILD)/user/trace/% $(BUILD)/user/cli/%,$(USER_OBJECTS)) \
+		$(patsubst %,$(BUILD)/user/%.o,trace/hooks trace/hook_search cli/rules_file cli/gate cli/options cli/output)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=g_quark_from_string,--wrap=g_intern_string $^ $(LIBS) -o $@
+
+fuzzer:
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/fuzzer
+
+fuzz-replay: FUZZ_SECONDS = 0
+fuzz fuzz-replay: fuzzer
+	$(PYTHON) scripts/fuzz.py $(BUILD)/fuzz/fuzzer $(FUZZ_SECONDS) $(FUZZ_OPTIONS)
+
 $(BUILD)/savedmodel_loop: tests/tensorflow/savedmodel_loop.c tests/tensorflow/make_savedmodel.py scripts/setup
 	TENSORFLOW=$(TENSORFLOW) scripts/setup tensorflow
 	TF_CPP_MIN_LOG_LEVEL=2 $(TENSORFLOW)/bin/python tests/tensorflow/make_savedmodel.py $(BUILD)/savedmodel
@@ -131,7 +157,7 @@ bench-gate: all $(BUILD)/savedmodel_loop
 # The fixtures leak and fault on purpose, so they are spared the checks that would say so.
 tidy/bpf/%: TIDY_FLAGS = -- $(BPF_FLAGS)
 tidy/filter/%: TIDY_FLAGS = -- $(FILTER_FLAGS)
-tidy/user/% tidy/tests/unit/% tidy/scripts/bench/floor.c: TIDY_FLAGS = -- $(USER_FLAGS)
+tidy/user/% tidy/tests/unit/% tidy/tests/fuzz/% tidy/scripts/bench/floor.c: TIDY_FLAGS = -- $(USER_FLAGS)
 tidy/examples/% tidy/scripts/bench/loop.c tidy/tests/fixtures/% tidy/tests/tensorflow/%: TIDY_FLAGS = \
 	--checks=-clang-analyzer-*,-bugprone-signal-handler,-bugprone-exception-escape,-bugprone-suspicious-string-compare \
 	-- $(if $(filter %.cc,$*),-std=c++17 -fsized-deallocation) -D_GNU_SOURCE -Iinclude -isystem $(TENSORFLOW)/include \
@@ -142,6 +168,7 @@ tidy/%: $(BUILD)/skeleton.h $(BUILD)/pprof.pb-c.h
 
 lint: $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES)))
 	clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) scripts/check_layers.py user
 	shellcheck $(SHELL_FILES)
 	$(RUFF) check --no-cache
 	$(RUFF) format --no-cache --check
@@ -154,4 +181,5 @@ format:
 clean:
 	rm -rf $(BUILD)
 
--include $(BPF_OBJECTS:.o=.d) $(USER_OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(BUILD)/scripts/bench/floor.d
+-include $(BPF_OBJECTS:.o=.d) $(USER_OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(BUILD)/scripts/bench/floor.d \
+	$(wildcard $(BUILD)/tests/fuzz/*.d)

@@ -66,6 +66,19 @@ static __always_inline __u32 visible_id(struct task_struct *task)
 	return 0;
 }
 
+static __always_inline struct mount *mount_of(struct vfsmount *inner)
+{
+	return (void *)inner - bpf_core_field_offset(struct mount, mnt);
+}
+
+static __always_inline __u32 root_mount_id(void)
+{
+	struct task_struct *task = current_task();
+	struct mount *root = mount_of(BPF_CORE_READ(task, fs, root.mnt));
+
+	return BPF_CORE_READ(root, mnt_id);
+}
+
 enum page_kind { PAGES_OF_FILES, PAGES_ANONYMOUS, PAGES_SHARED = 3 };
 
 /* The kernel's running count. CO-RE wants a constant index. */

@@ -103,8 +103,8 @@ static __always_inline void add_module(void)
 {
 	struct thread *t = current_thread();
 
-	if (t)
-		bpf_map_update_elem(&modules, &t->walk.identity, &t->walk.layout, BPF_NOEXIST);
+	if (t && (int)bpf_map_update_elem(&modules, &t->walk.identity, &t->walk.layout, BPF_NOEXIST) == -E2BIG)
+		count(t->image, COUNT_MODULES_FULL);
 }
 
 static __always_inline const struct module_layout *known_module(const struct walk *w)
@@ -127,6 +127,10 @@ __noinline int know_module(struct thread *t)
 	identify_file(file, &w->identity);
 	if (!state || known_module(w))
 		return 0;
+	if (state->last_module >= FIRST_MODULE + MAX_MODULES) {
+		count(t->image, COUNT_MODULES_FULL);
+		return 0;
+	}
 	read_layout(t, file);
 	w->layout.id = __sync_fetch_and_add(&state->last_module, 1) + 1;
 
@@ -240,7 +244,7 @@ static __always_inline enum place locate(struct thread *t, __u64 address)
 		__u64 elf_address = w->file_offset - segment->file_offset + segment->address;
 		__u64 bias = address - elf_address;
 
-		w->frame = layout->id << FRAME_ADDRESS_BITS | elf_address;
+		w->frame = layout->id << FRAME_ADDRESS_BITS | frame_address(elf_address); /* the file may claim any */
 		w->cfi.eh_frame_hdr = layout->eh_frame_hdr ? bias + layout->eh_frame_hdr : 0;
 		w->cfi.eh_frame = bias + layout->eh_frame;
 		w->cfi.eh_frame_end = w->cfi.eh_frame + layout->eh_frame_size;

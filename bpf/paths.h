@@ -41,7 +41,7 @@ static __always_inline void record_file(struct file *file, struct file_record *r
 	struct path_walk path = {
 		.record = record,
 		.dentry = BPF_CORE_READ(file, f_path.dentry),
-		.mount = (void *)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt),
+		.mount = mount_of(BPF_CORE_READ(file, f_path.mnt)),
 	};
 
 	identify_file(file, &record->identity);

@@ -170,13 +170,15 @@ static __always_inline void note_lost(struct control *state, struct image *origi
 		__sync_fetch_and_add(&state->lost_processes, 1);
 }
 
-/* Whether FOLLOW_ALL covers the current process, as it is now. */
+/* Whether FOLLOW_ALL covers the current process, as it is now. The tracer and its namers are left out. */
 __noinline int is_selected(__u32 pid)
 {
 	const struct control *state = array_at(&control, 0);
+	struct task_struct *task = current_task();
 	char name[NAME_SIZE];
 
 	if (!state || state->following != FOLLOW_ALL || !pid || pid == state->tracer_pid ||
+	    pid_of((__u64)BPF_CORE_READ(task, real_parent)) == state->tracer_pid ||
 	    bpf_get_current_comm(name, sizeof(name)))
 		return false;
 	return bpf_current_task_under_cgroup(&cgroup, 0) && name_matches(&state->names, name);

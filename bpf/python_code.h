@@ -61,10 +61,11 @@ __noinline int locate_part(struct python_thread *p, __u64 part, __u64 address)
 	}
 
 	__u64 size = object_word(p, PY_OBJECT_LENGTH) * width;
+	__u64 most = part == CODE_LINES ? MAX_CODE_PART : MAX_CODE_NAME;
 
 	p->addresses[part] = address;
 	p->code.widths[part] = width;
-	p->code.sizes[part] = size < MAX_CODE_PART ? size : MAX_CODE_PART;
+	p->code.sizes[part] = size < most ? size : most;
 	return true;
 }
 
@@ -131,6 +132,9 @@ static __always_inline __u32 code_id(struct python_thread *p)
 	__u32 id = __sync_fetch_and_add(&state->last_code, 1) + 1;
 
 	p->code.kind = EVENT_CODE;
+	p->code.uid = bpf_get_current_uid_gid();
+	p->code.gid = bpf_get_current_uid_gid() >> 32;
+	p->code.root_mount = root_mount_id();
 	p->piece.kind = EVENT_CODE_PIECE;
 	p->piece.id = p->code.id = id;
 	if (bpf_ringbuf_output(&ring, &p->code, sizeof(p->code), BPF_RB_NO_WAKEUP) || !visit_parts(p, true))

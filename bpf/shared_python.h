@@ -6,7 +6,8 @@
 #define EVAL_PARTS 4
 #define CODE_PIECE 256
 #define MAX_CODE_PART (1 << 20)
-#define MAX_CODES 262144 /* with different names or lines */
+#define MAX_CODE_NAME 16384 /* bytes of a function's or a file's */
+#define MAX_CODES 262144    /* with different names or lines */
 
 /* The same in every version. */
 enum {
@@ -71,7 +72,8 @@ struct code_event {
 	__u32 sizes[CODE_PARTS];
 	__u8 widths[CODE_PARTS]; /* of a character */
 	__u8 line_format;
-	__u64 is_qualified;
+	__u32 is_qualified;
+	__u32 uid, gid, root_mount; /* of the process, for reading the source */
 };
 
 struct code_piece_event {

@@ -23,7 +23,7 @@ FIELDS = {
     "qstr": "name",
     "dentry": "d_parent d_name",
     "vfsmount": "mnt_root",
-    "mount": "mnt_parent mnt_mountpoint mnt",
+    "mount": "mnt_parent mnt_mountpoint mnt mnt_id",
     "path": "mnt dentry",
     "fs_struct": "root",
     "inode": "i_ino i_size i_mtime_sec i_mtime_nsec",

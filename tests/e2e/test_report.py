@@ -1,8 +1,7 @@
-import sqlite3
 import subprocess
 
 import pytest
-from harness import HEAPDELTA, ROOT, assert_refused, heapdelta, line_of, released_capture
+from harness import HEAPDELTA, ROOT, assert_refused, heapdelta, line_of
 
 
 @pytest.fixture
@@ -95,74 +94,6 @@ def test_output_goes_to_a_file_but_never_over_the_capture(capture, tmp_path):
     assert capture.text("-o", tmp_path / "report") == ""
     assert (tmp_path / "report").read_text() == capture.text()
     assert_refused(heapdelta("report", capture.path, "-o", capture.path), "overwrite")
-
-
-@pytest.mark.parametrize("contents", [b"", b"some text\r\n" * 100])
-def test_file_that_is_no_capture(tmp_path, contents):
-    (tmp_path / "file").write_bytes(contents)
-    assert_refused(heapdelta("report", tmp_path / "file"), "not a capture")
-    assert_refused(heapdelta("report", tmp_path), "not a capture")
-    assert_refused(heapdelta("report", tmp_path / "missing"), "No such file")
-
-
-@pytest.mark.parametrize(
-    ("sql", "words"),
-    [
-        ("PRAGMA user_version = 99", "has format 99"),
-        ("DELETE FROM capture", "damaged"),
-        ("DELETE FROM markers", "damaged"),
-        ("DELETE FROM frames", "damaged"),
-        ("UPDATE stacks SET caller = id", "damaged"),
-        ("UPDATE changes SET interval = 1000", "damaged"),
-        ("UPDATE changes SET family = 'x'", "damaged"),
-        ("UPDATE frames SET kind = 'x'", "damaged"),
-        ("DROP TABLE warnings", "damaged"),
-    ],
-)
-def test_capture_that_cannot_be_read_is_refused(capture, sql, words):
-    with sqlite3.connect(capture.path) as database:
-        database.execute(sql)
-    assert_refused(heapdelta("report", capture.path), words)
-
-
-def test_capture_that_was_cut_short(capture):
-    capture.path.write_bytes(capture.path.read_bytes()[:10_000])
-    assert_refused(heapdelta("report", capture.path), "copy it again")
-
-
-def test_capture_of_format_1_opens_whole(tmp_path):
-    report = released_capture(tmp_path, 1).report()
-    assert report.labels == ["start", "first", "end"]
-    assert [(span["delta_bytes"], span["kept_bytes"], span["peak_bytes"]) for span in report.intervals] == [
-        (4396, 4296, 5000),
-        (-100, 0, 0),
-    ]
-    assert [frame["function"] for frame in report.site_of(200)["frames"]] == ["grow", "main", "[truncated]"]
-    assert (report.handles["TF_Graph"]["live"], list(report.warnings)) == (1, ["stack-cut"])
-
-
-def test_capture_of_format_2_opens_whole(tmp_path):
-    report = released_capture(tmp_path, 2).report()
-    assert (report.complete, list(report.warnings), report.process_deltas) == (False, ["process-lost"], [200, 100])
-    assert report.processes[0]["window"]["groups"][0]["frame"]["function"] == "JS:~leak a.js:1:1"
-    assert [process["window"]["error_bytes"] for process in report.processes] == [529, 0]  # 196 * (0.98 + sqrt(2.96))
-
-
-def test_capture_of_format_3_opens_whole(tmp_path):
-    report = released_capture(tmp_path, 3).report()
-    (test,) = report.process["tests"]
-    assert (test["id"], test["kept_bytes"], test["threads_left"]) == ("t.py::test", 1_049_276, 1)
-    assert [frame["function"] for frame in report.site_of(700)["frames"]] == ["fill", "test"]
-    assert "despite --python-objects" in report.warnings["python-arenas"]["message"]
-
-
-def test_capture_of_format_4_opens_whole(tmp_path):
-    report = released_capture(tmp_path, 4).report("--family", "tensor:cpu")
-    graphs, (misuse,) = report.handles["TF_Graph"], report.handles["TF_Graph"]["misuse_sites"]
-    assert (report.window["kept_bytes"], report.window["peak_bytes"]) == (300, 800)
-    assert [step["op"] for step in report.process["timeline"]] == ["weights", None, None]
-    assert (graphs["created"], graphs["held"], report.handles["TF_Session"]["closed"]) == (2, 1, 1)
-    assert [misuse[event]["frames"][0]["line"] for event in ("made", "deleted", "used")] == [10, 20, 30]
 
 
 def test_readme_shows_what_the_example_prints(tracer, build):

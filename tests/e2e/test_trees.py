@@ -69,7 +69,7 @@ def test_thousand_short_processes_leave_nothing_behind(tracer, tree):
     running = tracer.run_paused(tree, "many", 1000)
     descriptors, entries = descriptors_of(running.pid), kernel_entries(running.pid)
     step(running)
-    wait_until(lambda: descriptors_of(running.pid) == descriptors)
+    wait_until(lambda: descriptors_of(running.pid) <= descriptors + 1)  # the namer's channel
     wait_until(lambda: kernel_entries(running.pid) == entries)
     assert entries["processes"] == 1
     running.stdin.write(".")

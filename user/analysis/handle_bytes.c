@@ -1,5 +1,7 @@
 #include "analysis/handle_bytes.h"
 
+#include "base/sums.h"
+
 #define NO_SITE GINT_TO_POINTER(1)
 
 /* `sites` starts with the handles' own stacks, and learns the answer for each that it is asked about. */
@@ -24,17 +26,15 @@ static void weigh_interval(GHashTable *sites, const struct window *window, guint
 
 	for_each_handle_change(change, window, birth, birth + 1) {
 		void *stack = change->is_passing ? NULL : (void *)capture_stack(window->capture, change->stack);
-		int64_t count =
-			GPOINTER_TO_INT(g_hash_table_lookup(live, stack)) + change->counts.made - change->counts.ended;
+		int64_t count = sum_add(live, stack, change->counts.made - change->counts.ended);
 
-		g_hash_table_insert(live, stack, GINT_TO_POINTER(count));
 		any |= count > 0 && !g_str_equal(change->type, THREAD_TYPE);
 	}
 	for (const GSList *item = any ? window->born[birth] : NULL; item; item = item->next) {
 		const struct change *change = item->data;
 		struct handle_site *site = site_above(sites, capture_stack(window->capture, change->stack));
 
-		if (site && GPOINTER_TO_INT(g_hash_table_lookup(live, site->stack)) > 0) {
+		if (site && sum_of(live, site->stack) > 0) {
 			site->bytes += change->bytes;
 			site->sampled += change->sampled ? change->bytes : 0;
 		}

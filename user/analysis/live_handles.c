@@ -22,31 +22,45 @@ static struct handle_type *type_for(GArray *types, const struct handle_change *c
 	return &g_array_index(types, struct handle_type, types->len - 1);
 }
 
-static void add_live(GArray *sites, struct handle_site more)
+static int by_site(const void *first, const void *second)
 {
-	if (!more.live)
-		return;
-	array_for_each(struct handle_site, site, sites) {
-		if (site->stack != more.stack || site->maker != more.maker)
-			continue;
-		site->live += more.live;
-		site->bytes += more.bytes;
-		site->sampled += more.sampled;
-		if (!site->live)
-			g_array_remove_index(sites, site - (struct handle_site *)sites->data);
-		return;
-	}
-	g_array_append_val(sites, more);
-}
+	const struct handle_site *a = first, *b = second;
 
-static int by_name(const void *a, const void *b)
-{
-	return strcmp(((const struct handle_type *)a)->name, ((const struct handle_type *)b)->name);
+	return compare(a->stack, b->stack) ?: compare(a->maker, b->maker);
 }
 
 static int most_first(const void *a, const void *b)
 {
 	return compare(((const struct handle_site *)b)->live, ((const struct handle_site *)a)->live);
+}
+
+/* Leaves one for each stack and maker that has any live, most first, and otherwise in the order in which they came. */
+static void sum_sites(GArray *sites)
+{
+	g_autoptr(GTree) firsts = g_tree_new(by_site);
+	guint kept = 0;
+
+	array_for_each(struct handle_site, site, sites) {
+		struct handle_site *first = g_tree_lookup(firsts, site);
+
+		if (!first) {
+			g_tree_insert(firsts, site, site);
+			continue;
+		}
+		first->live += site->live;
+		first->bytes += site->bytes;
+		first->sampled += site->sampled;
+		site->live = 0;
+	}
+	array_for_each(struct handle_site, site, sites)
+		if (site->live)
+			g_array_index(sites, struct handle_site, kept++) = *site;
+	g_array_sort(g_array_set_size(sites, kept), most_first);
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(((const struct handle_type *)a)->name, ((const struct handle_type *)b)->name);
 }
 
 static int most_misuses_first(const void *a, const void *b)
@@ -97,13 +111,14 @@ GArray *handles_measure(const struct window *window, guint from, guint to)
 							 &(struct handle_counts){ .misuses = change->counts.misuses } :
 							 &change->counts);
 		type->holder = change->holder ?: type->holder;
-		if (!is_older)
-			add_live(type->sites, (struct handle_site){ stack_or_null(window, change->stack), change->maker,
-								    change->counts.made - change->counts.ended });
+		if (!is_older && change->counts.made != change->counts.ended)
+			g_array_append_val(type->sites,
+					   ((struct handle_site){ stack_or_null(window, change->stack), change->maker,
+								  change->counts.made - change->counts.ended }));
 	}
 	g_array_sort(types, by_name);
 	array_for_each(struct handle_type, type, types) {
-		g_array_sort(type->sites, most_first);
+		sum_sites(type->sites);
 		g_array_sort(type->misuses, most_misuses_first);
 	}
 	return types;
@@ -123,14 +138,13 @@ struct handle_counts *handles_at_markers(const struct window *window, const char
 
 void handle_sites_merge(struct handle_type *type, struct origins *origins)
 {
-	g_autoptr(GArray) apart = g_steal_pointer(&type->sites);
+	g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL); /* the first for each origin */
 
-	type->sites = array_new(sizeof(struct handle_site), NULL);
-	array_for_each(struct handle_site, site, apart) {
-		array_for_each(struct handle_site, merged, type->sites)
-			if (origin_of(origins, merged->stack)->frame == origin_of(origins, site->stack)->frame)
-				site->stack = merged->stack;
-		add_live(type->sites, *site);
+	array_for_each(struct handle_site, site, type->sites) {
+		void *frame = (void *)origin_of(origins, site->stack)->frame;
+
+		site->stack = g_hash_table_lookup(stacks, frame) ?: site->stack;
+		g_hash_table_insert(stacks, frame, (void *)site->stack);
 	}
-	g_array_sort(type->sites, most_first);
+	sum_sites(type->sites);
 }

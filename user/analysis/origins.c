@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/python_files.h"
+#include "base/sums.h"
 
 enum trait {
 	TRAIT_KNOWN = 1,
@@ -281,16 +282,12 @@ const struct stack *origins_typical(struct origins *origins, const GArray *stack
 {
 	g_autoptr(GHashTable) sums = g_hash_table_new(NULL, NULL); /* by call */
 	const struct weighed_stack *best = &g_array_index(stacks, struct weighed_stack, 0);
-	gssize best_sum = G_MINSSIZE;
+	int64_t best_sum = G_MININT64;
 
+	array_for_each(struct weighed_stack, each, stacks)
+		sum_add(sums, origin_of(origins, each->stack)->call, each->bytes);
 	array_for_each(struct weighed_stack, each, stacks) {
-		void *call = (void *)origin_of(origins, each->stack)->call;
-
-		g_hash_table_insert(sums, call,
-				    GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(sums, call)) + each->bytes));
-	}
-	array_for_each(struct weighed_stack, each, stacks) {
-		gssize sum = (gssize)GPOINTER_TO_SIZE(g_hash_table_lookup(sums, origin_of(origins, each->stack)->call));
+		int64_t sum = sum_of(sums, origin_of(origins, each->stack)->call);
 
 		if ((compare(sum, best_sum) ?: compare(each->bytes, best->bytes)) > 0) {
 			best = each;

@@ -14,6 +14,8 @@ struct test_step {
 	enum phase phase;
 	const char *id; /* not ended by a NUL */
 	size_t id_size;
+	guint teardown; /* the index of its test's next, or the count */
+	bool begins_test;
 };
 
 struct steps {
@@ -47,35 +49,54 @@ static bool is_of(const struct test_step *step, const struct test_step *other)
 	       !memcmp(step->id, other->id, step->id_size);
 }
 
-/* A setup that was only restored is not followed by a later phase. That of the last test may have no successor. */
-static bool begins_test(const struct steps *steps, guint index)
+static guint id_hash(const void *key)
 {
-	const struct test_step *setup = &steps->at[index];
+	const struct test_step *step = key;
+	guint hash = 0;
 
-	if (setup->phase != PHASE_SETUP)
-		return false;
-	for (guint i = index + 1; i < steps->count; i++)
-		if (steps->at[i].phase != PHASE_UNSET &&
-		    !(is_of(&steps->at[i], setup) && steps->at[i].phase == PHASE_SETUP))
-			return is_of(&steps->at[i], setup);
-	return index + 1 == steps->count;
+	for (size_t i = 0; i < step->id_size; i++)
+		hash = hash * 33 + step->id[i];
+	return hash;
 }
 
-/* These return the count if there is none. */
+static gboolean id_equal(const void *step, const void *other)
+{
+	return is_of(step, other);
+}
+
+/*
+ * Backwards, so that no order of markers takes long. A setup that was only restored is not followed by a later phase.
+ * That of the last test may have no successor.
+ */
+static void link_steps(struct test_step *steps, guint count)
+{
+	g_autoptr(GHashTable) teardowns = g_hash_table_new(id_hash, id_equal); /* the nearest of each test */
+	const struct test_step *next = NULL;
+	bool goes_on = false; /* to a later phase of the same test, past any more setups */
+
+	for (guint i = count; i-- > 0;) {
+		struct test_step *step = &steps[i];
+
+		if (step->phase == PHASE_UNSET)
+			continue;
+		if (step->phase == PHASE_TEARDOWN)
+			g_hash_table_add(teardowns, step);
+
+		const struct test_step *teardown = g_hash_table_lookup(teardowns, step);
+
+		goes_on = next && is_of(next, step) && (next->phase != PHASE_SETUP || goes_on);
+		step->teardown = teardown ? teardown - steps : count;
+		step->begins_test = step->phase == PHASE_SETUP && (goes_on || i + 1 == count);
+		next = step;
+	}
+}
+
+/* Returns the count if there is none. */
 static guint next_beginning(const struct steps *steps, guint from)
 {
-	while (from < steps->count && !begins_test(steps, from))
+	while (from < steps->count && !steps->at[from].begins_test)
 		from++;
 	return from;
-}
-
-static guint teardown_of(const struct steps *steps, guint first)
-{
-	guint i = first;
-
-	while (i < steps->count && !(steps->at[i].phase == PHASE_TEARDOWN && is_of(&steps->at[i], &steps->at[first])))
-		i++;
-	return i;
 }
 
 /* The first step after a teardown that belongs to another test. */
@@ -94,7 +115,7 @@ static guint first_step(const struct steps *steps, bool joined_late)
 	guint beginning = next_beginning(steps, 0);
 
 	for (guint i = 0; i < beginning && joined_late; i++)
-		if (steps->at[i].phase != PHASE_UNSET && teardown_of(steps, i) < steps->count)
+		if (steps->at[i].phase != PHASE_UNSET && steps->at[i].teardown < steps->count)
 			return i;
 	return beginning;
 }
@@ -110,10 +131,11 @@ GArray *tests_find(const struct process *process, guint from, guint to)
 	struct steps steps = { (struct test_step *)all->data, all->len };
 	GArray *tests = array_new(sizeof(struct test), test_clear);
 
+	link_steps((struct test_step *)all->data, all->len);
 	for (guint first = first_step(&steps, process->joined_late), next, position = 1; first < steps.count;
 	     first = next, position++) {
 		const struct test_step *step = &steps.at[first];
-		guint teardown = teardown_of(&steps, first);
+		guint teardown = step->teardown;
 		bool was_torn_down = teardown < steps.count;
 
 		next = next_beginning(&steps, (was_torn_down ? teardown : first) + 1);

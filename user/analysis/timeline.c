@@ -1,5 +1,7 @@
 #include "analysis/timeline.h"
 
+#include "base/sums.h"
+
 static bool has_family(const struct step *step, GQuark family)
 {
 	return step->family == family || step->part == family;
@@ -39,9 +41,7 @@ static GArray *live_after(const struct process *process, GQuark family, const st
 
 	for (const struct step *next = (struct step *)process->timeline->data; next <= last; next++)
 		if (has_family(next, family))
-			g_hash_table_insert(
-				sums, (void *)next,
-				GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(sums, next)) + next->bytes));
+			sum_add(sums, next, next->bytes);
 	g_hash_table_iter_init(&each, sums);
 	while (g_hash_table_iter_next(&each, &step, &sum))
 		if ((gssize)GPOINTER_TO_SIZE(sum) > 0)

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <unistd.h>
 
 static inline void close_fd(int *fd)

@@ -26,6 +26,13 @@ char *printable(const char *text)
 	return g_string_free(line, false);
 }
 
+char *printable_take(char *text)
+{
+	g_autofree char *owned = text;
+
+	return printable(owned);
+}
+
 char *printable_markup(const char *text)
 {
 	g_autofree char *plain = printable(text);

@@ -7,6 +7,9 @@
 /* Spells control characters, and bytes that are not UTF-8, as escapes. */
 char *printable(const char *text);
 
+/* The same, and frees the text. */
+char *printable_take(char *text);
+
 /* The same, made safe for XML and HTML. */
 char *printable_markup(const char *text);
 

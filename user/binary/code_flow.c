@@ -187,8 +187,8 @@ GArray *code_flow_parts(const struct elf_file *file, struct code_range function)
 	struct instruction instruction;
 	struct code_range part;
 
-	for (uint64_t at = function.address; at < end && instruction_at(file, at, &instruction);
-	     at += instruction.length)
+	for (uint64_t at = function.address;
+	     at < end && parts->len < MAX_PARTS && instruction_at(file, at, &instruction); at += instruction.length)
 		if ((instruction.kind == INSTRUCTION_JUMP || instruction.kind == INSTRUCTION_BRANCH) &&
 		    !is_covered(parts, instruction.target) && unwind_data_range(file, instruction.target, &part) &&
 		    part.address != instruction.target)

@@ -1,78 +1,123 @@
 #include "binary/elf_file.h"
 
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
+#include <zlib.h>
 
+#include "base/effort.h"
+#include "binary/file_view.h"
 #include "machine.h"
 
 #define MARK_NOTE_OWNER "heapdelta"
 #define MARK_NOTE_TYPE 1
+#define MOST_SEGMENTS 256
+#define MOST_NOTE_BYTES (16 << 20)
+#define CHECKSUM_PIECE 65536
 
+/*
+ * libelf copies the headers and the notes. The tables are read in place, since a copy of a large library's would take
+ * 100 MB, and libelf's own mapping would trust bounds that the file's owner can change.
+ */
 struct elf_file {
 	Elf *elf;
-	const uint8_t *bytes;
-	size_t size;
+	struct file_view view;
 	GArray *segments; /* GElf_Phdr */
+	GArray *sections; /* GElf_Shdr, by index. One that the file lacks has the size 0. */
+	size_t section_names;
 	bool is_executable, has_interpreter;
 };
 
-/* The next section of a type, after `section` or from the start. */
-static Elf_Scn *next_section(const struct elf_file *file, Elf_Scn *section, unsigned type, GElf_Shdr *header)
+static const GElf_Shdr *section_at(const struct elf_file *file, size_t index)
 {
-	while ((section = elf_nextscn(file->elf, section)))
-		if (gelf_getshdr(section, header) && header->sh_type == type)
-			break;
-	return section;
+	static const GElf_Shdr none;
+
+	return index < file->sections->len ? &g_array_index(file->sections, GElf_Shdr, index) : &none;
 }
 
-static bool find_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+static const char *string_at(const struct elf_file *file, size_t table, uint64_t offset)
 {
-	size_t names;
+	const GElf_Shdr *strings = section_at(file, table);
 
-	if (elf_getshdrstrndx(file->elf, &names))
+	return offset < strings->sh_size ? (const char *)file->view.bytes + strings->sh_offset + offset : NULL;
+}
+
+static inline bool read_entry(const struct elf_file *file, const GElf_Shdr *table, uint64_t index, void *entry,
+			      size_t size)
+{
+	if (index >= table->sh_size / size || effort_is_spent())
 		return false;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, header) && !g_strcmp0(elf_strptr(file->elf, names, header->sh_name), name))
-			return true;
-	return false;
+	memcpy(entry, file->view.bytes + table->sh_offset + index * size, size);
+	return true;
+}
+
+static const GElf_Shdr *section_of_type(const struct elf_file *file, unsigned type)
+{
+	array_for_each(GElf_Shdr, section, file->sections)
+		if (section->sh_type == type)
+			return section;
+	return section_at(file, SIZE_MAX);
+}
+
+static const GElf_Shdr *section_named(const struct elf_file *file, const char *name)
+{
+	array_for_each(GElf_Shdr, section, file->sections)
+		if (!g_strcmp0(string_at(file, file->section_names, section->sh_name), name))
+			return section;
+	return NULL;
 }
 
 static uint64_t dynamic_value(const struct elf_file *file, int64_t tag)
 {
-	GElf_Shdr header;
-	Elf_Data *data = elf_getdata(next_section(file, NULL, SHT_DYNAMIC, &header), NULL);
+	const GElf_Shdr *table = section_of_type(file, SHT_DYNAMIC);
 	GElf_Dyn entry;
 
-	for (int i = 0; gelf_getdyn(data, i, &entry); i++)
+	for (uint64_t i = 0; read_entry(file, table, i, &entry, sizeof(entry)) && entry.d_tag != DT_NULL; i++)
 		if (entry.d_tag == tag)
 			return entry.d_un.d_val;
 	return 0;
+}
+
+static void copy_headers(struct elf_file *file, const GElf_Ehdr *header)
+{
+	GElf_Phdr segment;
+	GElf_Shdr section;
+
+	for (int i = 0; i < MIN(header->e_phnum, MOST_SEGMENTS) && gelf_getphdr(file->elf, i, &segment); i++) {
+		if (file_view_at(&file->view, segment.p_offset, segment.p_filesz))
+			g_array_append_val(file->segments, segment);
+		file->has_interpreter |= segment.p_type == PT_INTERP;
+	}
+	for (size_t i = 0; i < header->e_shnum && gelf_getshdr(elf_getscn(file->elf, i), &section); i++) {
+		if (section.sh_type == SHT_NOBITS || !file_view_at(&file->view, section.sh_offset, section.sh_size))
+			section.sh_size = 0;
+		g_array_append_val(file->sections, section);
+	}
+	file->section_names = header->e_shstrndx;
+}
+
+/* No program has so many sections that their number needs the extended form, for which libelf would make room. */
+static bool read_header(const struct elf_file *file, GElf_Ehdr *header)
+{
+	if (!file_view_at(&file->view, 0, sizeof(*header)))
+		return false;
+	memcpy(header, file->view.bytes, sizeof(*header));
+	return header->e_machine == ELF_MACHINE && header->e_ident[EI_CLASS] == ELFCLASS64 &&
+	       (header->e_shnum || !header->e_shoff) && header->e_phnum != PN_XNUM;
 }
 
 struct elf_file *elf_file_open(int fd)
 {
 	g_autoptr(elf_file) file = g_new0(struct elf_file, 1);
 	GElf_Ehdr header;
-	GElf_Phdr segment;
-	struct stat status;
 
+	file->segments = array_new(sizeof(GElf_Phdr), NULL);
+	file->sections = array_new(sizeof(GElf_Shdr), NULL);
+	if (!file_view_open(&file->view, fd) || !read_header(file, &header))
+		return NULL;
 	elf_version(EV_CURRENT);
-	file->segments = array_new(sizeof(segment), NULL);
-	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	if (!gelf_getehdr(file->elf, &header) || header.e_machine != ELF_MACHINE ||
-	    gelf_getclass(file->elf) != ELFCLASS64)
+	file->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (elf_kind(file->elf) != ELF_K_ELF)
 		return NULL;
-	/* Shared, because the kernel writes the breakpoints of anyone's system-wide probes into a private mapping. */
-	file->size = fstat(fd, &status) ? 0 : status.st_size;
-	file->bytes = mmap(NULL, file->size, PROT_READ, MAP_SHARED, fd, 0);
-	if (file->bytes == MAP_FAILED)
-		return NULL;
-	for (int i = 0; i < header.e_phnum && gelf_getphdr(file->elf, i, &segment); i++) {
-		if (segment.p_offset <= file->size && segment.p_filesz <= file->size - segment.p_offset)
-			g_array_append_val(file->segments, segment);
-		file->has_interpreter |= segment.p_type == PT_INTERP;
-	}
+	copy_headers(file, &header);
 	/* libc can be run, too. */
 	file->is_executable = header.e_type == ET_EXEC || dynamic_value(file, DT_FLAGS_1) & DF_1_PIE ||
 			      (file->has_interpreter && !dynamic_value(file, DT_SONAME));
@@ -81,10 +126,10 @@ struct elf_file *elf_file_open(int fd)
 
 void elf_file_close(struct elf_file *file)
 {
-	if (file->size)
-		munmap((void *)file->bytes, file->size);
+	file_view_close(&file->view);
 	elf_end(file->elf);
 	g_array_unref(file->segments);
+	g_array_unref(file->sections);
 	g_free(file);
 }
 
@@ -100,16 +145,43 @@ bool elf_file_is_static(const struct elf_file *file)
 
 bool elf_file_has_section(const struct elf_file *file, const char *name)
 {
-	GElf_Shdr header;
+	return section_named(file, name);
+}
 
-	return find_section(file, name, &header);
+GBytes *elf_file_section(const struct elf_file *file, const char *name, size_t most)
+{
+	const GElf_Shdr *section = section_named(file, name);
+
+	return section && section->sh_size && section->sh_size <= most ?
+		       g_bytes_new(file->view.bytes + section->sh_offset, section->sh_size) :
+		       NULL;
+}
+
+bool elf_file_has_checksum(const struct elf_file *file, uint32_t crc)
+{
+	uint32_t sum = 0;
+
+	for (size_t done = 0; done < file->view.size && !effort_is_spent(); done += CHECKSUM_PIECE)
+		sum = crc32_z(sum, file->view.bytes + done, MIN(file->view.size - done, CHECKSUM_PIECE));
+	return sum == crc;
+}
+
+bool elf_file_has_code_of(const struct elf_file *file, const struct elf_file *other)
+{
+	array_for_each(GElf_Phdr, segment, other->segments) {
+		const uint8_t *own = file_view_at(&file->view, segment->p_offset, segment->p_filesz);
+
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+		    (!own || memcmp(own, other->view.bytes + segment->p_offset, segment->p_filesz) != 0))
+			return false;
+	}
+	return true;
 }
 
 struct module_layout elf_file_layout(const struct elf_file *file)
 {
 	struct module_layout layout = { 0 };
 	size_t code = 0;
-	GElf_Shdr section;
 
 	array_for_each(GElf_Phdr, segment, file->segments) {
 		if (segment->p_type == PT_GNU_EH_FRAME)
@@ -118,42 +190,50 @@ struct module_layout elf_file_layout(const struct elf_file *file)
 			layout.segments[code++] =
 				(struct code_segment){ segment->p_offset, segment->p_filesz, segment->p_vaddr };
 	}
-	if (!layout.eh_frame_hdr && find_section(file, ".eh_frame", &section)) {
-		layout.eh_frame = section.sh_addr;
-		layout.eh_frame_size = section.sh_size;
+
+	const GElf_Shdr *section = layout.eh_frame_hdr ? NULL : section_named(file, ".eh_frame");
+
+	if (section) {
+		layout.eh_frame = section->sh_addr;
+		layout.eh_frame_size = section->sh_size;
 	}
 	return layout;
 }
 
-const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t *available)
+static const uint8_t *bytes_at(const struct elf_file *file, uint64_t address, size_t *available)
 {
 	array_for_each(GElf_Phdr, segment, file->segments) {
 		uint64_t inside = address - segment->p_vaddr;
 
 		if (segment->p_type == PT_LOAD && inside < segment->p_filesz) {
 			*available = segment->p_filesz - inside;
-			return file->bytes + segment->p_offset + inside;
+			return file->view.bytes + segment->p_offset + inside;
 		}
 	}
 	*available = 0;
 	return NULL;
 }
 
+const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t *available)
+{
+	*available = 0;
+	return effort_is_spent() ? NULL : bytes_at(file, address, available);
+}
+
 uint64_t elf_file_offset(const struct elf_file *file, uint64_t address)
 {
 	size_t available;
 
-	return elf_file_bytes(file, address, &available) - file->bytes;
+	return bytes_at(file, address, &available) - file->view.bytes;
 }
 
 void elf_file_visit_symbols(const struct elf_file *file, unsigned table, symbol_visitor *visit, void *data)
 {
-	GElf_Shdr header = { 0 };
-	Elf_Data *symbols = elf_getdata(next_section(file, NULL, table, &header), NULL);
+	const GElf_Shdr *symbols = section_of_type(file, table);
 	GElf_Sym symbol;
 
-	for (int i = 1; gelf_getsym(symbols, i, &symbol); i++) {
-		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+	for (uint64_t i = 1; read_entry(file, symbols, i, &symbol, sizeof(symbol)); i++) {
+		const char *name = string_at(file, symbols->sh_link, symbol.st_name);
 
 		if (name)
 			visit(name, &symbol, data);
@@ -215,7 +295,8 @@ static void match_address(const char *name, const GElf_Sym *symbol, void *data)
 	struct address_search *search = data;
 	bool is_code = symbol_is_function(symbol) || GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
 
-	if (is_code && symbol->st_value == search->address && (!search->name || strlen(name) < strlen(search->name)))
+	if (is_code && symbol->st_value == search->address &&
+	    (!search->name || strnlen(name, LONGEST_SYMBOL) < strnlen(search->name, LONGEST_SYMBOL)))
 		search->name = name;
 }
 
@@ -229,27 +310,24 @@ const char *elf_file_function_at(const struct elf_file *file, uint64_t address)
 	return search.name;
 }
 
-static const char *symbol_name(const struct elf_file *file, size_t table, int index)
+static const char *symbol_name(const struct elf_file *file, size_t table, uint64_t index)
 {
-	Elf_Scn *section = elf_getscn(file->elf, table);
-	GElf_Shdr header;
+	const GElf_Shdr *symbols = section_at(file, table);
 	GElf_Sym symbol;
 
-	if (!gelf_getshdr(section, &header) || !gelf_getsym(elf_getdata(section, NULL), index, &symbol))
-		return NULL;
-	return elf_strptr(file->elf, header.sh_link, symbol.st_name);
+	return read_entry(file, symbols, index, &symbol, sizeof(symbol)) ?
+		       string_at(file, symbols->sh_link, symbol.st_name) :
+		       NULL;
 }
 
 /* Also gives the index of its table of symbols. Those of imports come last, after what may be millions. */
 static bool find_relocation(const struct elf_file *file, uint64_t address, GElf_Rela *entry, size_t *table)
 {
-	GElf_Shdr header;
+	array_for_each(GElf_Shdr, section, file->sections) {
+		uint64_t left = section->sh_type == SHT_RELA ? section->sh_size / sizeof(*entry) : 0;
 
-	for (Elf_Scn *section = NULL; (section = next_section(file, section, SHT_RELA, &header));) {
-		Elf_Data *data = elf_getdata(section, NULL);
-
-		*table = header.sh_link;
-		for (int i = (int)(header.sh_size / sizeof(*entry)) - 1; i >= 0 && gelf_getrela(data, i, entry); i--)
+		*table = section->sh_link;
+		while (read_entry(file, section, --left, entry, sizeof(*entry)))
 			if (entry->r_offset == address)
 				return true;
 	}
@@ -264,7 +342,7 @@ const char *elf_file_import_at(const struct elf_file *file, uint64_t slot)
 	if (!find_relocation(file, slot, &entry, &table))
 		return NULL;
 	if (RELOCATION_IS_IMPORT(GELF_R_TYPE(entry.r_info)))
-		return symbol_name(file, table, (int)GELF_R_SYM(entry.r_info));
+		return symbol_name(file, table, GELF_R_SYM(entry.r_info));
 	return GELF_R_TYPE(entry.r_info) == RELOCATION_RESOLVED ? elf_file_function_at(file, entry.r_addend) : NULL;
 }
 
@@ -289,24 +367,30 @@ uint64_t elf_file_pointer(const struct elf_file *file, uint64_t address)
 	return GELF_R_TYPE(entry.r_info) == RELOCATION_RELATIVE ? entry.r_addend : 0;
 }
 
-GArray *elf_file_mark_sites(const struct elf_file *file)
+GByteArray *elf_file_notes(const struct elf_file *file, const char *owner, unsigned type)
 {
-	GArray *sites = array_new(sizeof(uint64_t), NULL);
-	GElf_Shdr header;
+	GByteArray *bodies = g_byte_array_new();
+	uint64_t total = 0;
 
-	for (Elf_Scn *section = NULL; (section = next_section(file, section, SHT_NOTE, &header));) {
-		Elf_Data *data = elf_getdata(section, NULL);
-		size_t next = 0, owner, body;
+	for (guint i = 0; i < file->sections->len; i++) {
+		const GElf_Shdr *section = section_at(file, i);
+		bool is_read = section->sh_type == SHT_NOTE && section->sh_size &&
+			       (total += section->sh_size) <= MOST_NOTE_BYTES;
+		Elf_Data *data = is_read ? elf_getdata(elf_getscn(file->elf, i), NULL) : NULL;
+		size_t next = 0, name, body;
 		GElf_Nhdr note;
 
-		while (data && (next = gelf_getnote(data, next, &note, &owner, &body))) {
-			const char *notes = data->d_buf;
-
-			if (note.n_type == MARK_NOTE_TYPE && note.n_descsz == sizeof(uint64_t) &&
-			    note.n_namesz == sizeof(MARK_NOTE_OWNER) &&
-			    !memcmp(notes + owner, MARK_NOTE_OWNER, sizeof(MARK_NOTE_OWNER)))
-				g_array_append_vals(sites, notes + body, 1);
-		}
+		while (data && (next = gelf_getnote(data, next, &note, &name, &body)))
+			if (note.n_type == type && note.n_namesz == strlen(owner) + 1 &&
+			    !memcmp((char *)data->d_buf + name, owner, note.n_namesz))
+				g_byte_array_append(bodies, (uint8_t *)data->d_buf + body, note.n_descsz);
 	}
-	return sites;
+	return bodies;
+}
+
+GArray *elf_file_mark_sites(const struct elf_file *file)
+{
+	g_autoptr(GByteArray) notes = elf_file_notes(file, MARK_NOTE_OWNER, MARK_NOTE_TYPE);
+
+	return g_array_append_vals(array_new(sizeof(uint64_t), NULL), notes->data, notes->len / sizeof(uint64_t));
 }

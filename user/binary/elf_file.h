@@ -1,4 +1,7 @@
-/* An ELF file, as far as probing it needs. Addresses are those in the file, before relocation. */
+/*
+ * An ELF file, as far as probing it needs. Addresses are those in the file, before relocation. Any bytes will do, and
+ * they may change meanwhile. Once the thread's effort is spent, it seems to have no more code or symbols.
+ */
 #pragma once
 
 #include <gelf.h>
@@ -6,6 +9,8 @@
 
 #include "base/cleanup.h"
 #include "shared.h"
+
+#define LONGEST_SYMBOL 65536 /* that is read whole */
 
 struct elf_file;
 
@@ -21,6 +26,18 @@ DESTROYED_BY(elf_file, elf_file_close)
 bool elf_file_is_executable(const struct elf_file *file);
 bool elf_file_is_static(const struct elf_file *file);
 bool elf_file_has_section(const struct elf_file *file, const char *name);
+
+/* A copy, or NULL if it is missing or has more bytes than that. */
+GBytes *elf_file_section(const struct elf_file *file, const char *name, size_t most);
+
+/* The bodies of such notes, one after another. */
+GByteArray *elf_file_notes(const struct elf_file *file, const char *owner, unsigned type);
+
+/* The CRC-32 by which a link names a debug file. */
+bool elf_file_has_checksum(const struct elf_file *file, uint32_t crc);
+
+/* Whether it has the other's code at the same offsets, so that the same probes are safe. */
+bool elf_file_has_code_of(const struct elf_file *file, const struct elf_file *other);
 
 /* All but the id. */
 struct module_layout elf_file_layout(const struct elf_file *file);

@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/effort.h"
+
 #define LONGEST_LINE 4096
-#define LARGEST_MAP (1l << 30)
 
 static void question_clear(void *question)
 {
@@ -37,7 +38,7 @@ static void apply_line(char *line, GArray *questions)
 		else
 			high = middle;
 	}
-	for (; *name && low < questions->len && all[low].address - start < size; low++) {
+	for (; *name && low < questions->len && all[low].address - start < size && !effort_is_spent(); low++) {
 		struct perf_map_question *question = &all[low];
 
 		/* The address was used again, and nothing tells which code was there at the time. */
@@ -58,7 +59,8 @@ void perf_map_answer(int map, GArray *questions)
 	if (!file)
 		return;
 	g_array_sort(questions, by_address);
-	while (ftell(file) < LARGEST_MAP && fgets(line, sizeof(line), file)) {
+	effort_begin();
+	while (!effort_is_spent() && fgets(line, sizeof(line), file)) {
 		bool ends = strchr(line, '\n');
 
 		if (at_start)
@@ -66,4 +68,7 @@ void perf_map_answer(int map, GArray *questions)
 		at_start = ends;
 	}
 	fclose(file);
+	/* A line that was not reached might dispute any of them. */
+	if (!effort_end())
+		g_array_set_size(questions, 0);
 }

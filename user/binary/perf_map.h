@@ -15,5 +15,5 @@ struct perf_map_question {
 /* An empty array of questions, which owns their names. */
 GArray *perf_map_questions_new(void);
 
-/* Sorts the questions too. The map may be -1. */
+/* Sorts the questions too, and drops them all if the map takes too long to read. It may be -1. */
 void perf_map_answer(int map, GArray *questions);

@@ -32,9 +32,10 @@ bool probe_site_is_mark(const struct elf_file *file, uint64_t address)
 {
 	struct module_layout layout = elf_file_layout(file);
 	size_t available;
+	const uint8_t *code = elf_file_bytes(file, address, &available);
 
 	for (int i = 0; i < MAX_CODE_SEGMENTS; i++)
 		if (address - layout.segments[i].address < layout.segments[i].size)
-			return *elf_file_bytes(file, address, &available) == NOP_OPCODE;
+			return code && *code == NOP_OPCODE;
 	return false;
 }

@@ -1,7 +1,7 @@
 #include "binary/symbols.h"
 
 #include <elfutils/libdwfl.h>
-#include <fcntl.h>
+#include <errno.h>
 #include <string.h>
 
 #include "binary/names.h"
@@ -15,23 +15,38 @@ struct function {
 };
 
 struct symbols {
+	int files[SYMBOL_FILES]; /* until libdw takes them */
 	Dwfl *dwfl;
 	Dwfl_Module *module;
 	GArray *functions; /* by address, since libdw searches its table from end to end for each look-up */
 	struct source_lines *lines;
 };
 
-struct symbols *symbols_open(int fd, const char *path)
+/* libdw asks for the debug file, and once it has DWARF, for the shared one. */
+static int hand_over(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base, const char *path,
+		     const char *link, GElf_Word crc, char **found)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
-	struct symbols *symbols = g_new0(struct symbols, 1);
-	int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	struct symbols *symbols = *data;
+	Dwarf_Addr dwarf_bias;
 
+	dwfl_module_info(module, NULL, NULL, NULL, &dwarf_bias, NULL, NULL, NULL);
+	errno = 0;
+	return g_steal_fd(&symbols->files[dwarf_bias == (Dwarf_Addr)-1 ? SYMBOL_FILE_DEBUG : SYMBOL_FILE_SHARED]);
+}
+
+struct symbols *symbols_open(const int files[SYMBOL_FILES])
+{
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = hand_over };
+	struct symbols *symbols = g_new0(struct symbols, 1);
+	void **data;
+
+	memcpy(symbols->files, files, sizeof(symbols->files));
 	symbols->dwfl = dwfl_begin(&callbacks);
-	if (own_fd >= 0)
-		symbols->module = dwfl_report_elf(symbols->dwfl, path, path, own_fd, 0, true);
-	if (!symbols->module)
-		close_fd(&own_fd);
+	symbols->module = dwfl_report_elf(symbols->dwfl, "", "", files[SYMBOL_FILE_CODE], 0, true);
+	if (dwfl_module_info(symbols->module, &data, NULL, NULL, NULL, NULL, NULL, NULL)) {
+		*data = symbols;
+		symbols->files[SYMBOL_FILE_CODE] = -1;
+	}
 	dwfl_report_end(symbols->dwfl, NULL, NULL);
 	return symbols;
 }
@@ -41,6 +56,8 @@ void symbols_close(struct symbols *symbols)
 	g_clear_pointer(&symbols->lines, source_lines_destroy);
 	g_clear_pointer(&symbols->functions, g_array_unref);
 	dwfl_end(symbols->dwfl);
+	for (int i = 0; i < SYMBOL_FILES; i++)
+		close_fd(&symbols->files[i]);
 	g_free(symbols);
 }
 

@@ -1,12 +1,18 @@
-/* Names the code of one ELF file, from its own tables or a separate debug file's. */
+/*
+ * Names the code of one ELF file, from its own tables or a separate debug file's. A hostile file can crash or hang
+ * libdw and the demanglers, so only the namer's process calls these.
+ */
 #pragma once
 
 #include "binary/elf_file.h"
 
+/* Descriptors, or -1: the file with the code, its debug file, and the one that several of those share. */
+enum symbol_file { SYMBOL_FILE_CODE, SYMBOL_FILE_DEBUG, SYMBOL_FILE_SHARED, SYMBOL_FILES };
+
 struct symbols;
 
-/* The path only serves to find a debug file. Takes a descriptor of its own. A bad file has no symbols. */
-struct symbols *symbols_open(int fd, const char *path);
+/* Takes over the descriptors. A bad file has no symbols. */
+struct symbols *symbols_open(const int files[SYMBOL_FILES]);
 void symbols_close(struct symbols *symbols);
 DESTROYED_BY(symbols, symbols_close)
 

@@ -12,6 +12,7 @@
 struct answerer {
 	struct tracer *tracer;
 	const char *capture;
+	struct capture_files files;
 	struct method method;
 	bool is_lasting, may_be_stopped;
 	GThreadPool *thread;
@@ -46,7 +47,7 @@ static json_t *look_up(const struct answerer *answerer, const struct job *job)
 	if (!recorder_wait(answerer->tracer->recorder))
 		return answer_refusal("the tracer cannot write its capture: free some disk");
 
-	struct capture *capture = capture_read_so_far(answerer->capture, job->process, &error);
+	struct capture *capture = capture_read_files(answerer->files, answerer->capture, job->process, &error);
 
 	return capture ? answer_question(capture, &question) : answer_refusal(error->message);
 }
@@ -60,12 +61,14 @@ static void do_job(void *data, void *answerer)
 	close_fd(&job->client);
 }
 
-struct answerer *answerer_create(struct tracer *tracer, const char *capture, struct method method, bool is_lasting)
+struct answerer *answerer_create(struct tracer *tracer, const char *capture, struct capture_files files,
+				 struct method method, bool is_lasting)
 {
 	struct answerer *answerer = g_new(struct answerer, 1);
 
 	*answerer = (struct answerer){ tracer,
 				       capture,
+				       files,
 				       method,
 				       is_lasting,
 				       tracer->programs->control->following == FOLLOW_NONE,

@@ -6,7 +6,8 @@
 struct answerer;
 
 /* `is_lasting`: the tracing covers the whole command, so a process may count on it. */
-struct answerer *answerer_create(struct tracer *tracer, const char *capture, struct method method, bool is_lasting);
+struct answerer *answerer_create(struct tracer *tracer, const char *capture, struct capture_files files,
+				 struct method method, bool is_lasting);
 
 /* Waits for the answers that are due. */
 void answerer_destroy(struct answerer *answerer);

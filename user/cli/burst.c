@@ -63,7 +63,7 @@ static G_NORETURN void be_burst(const struct burst *burst, struct tracing *traci
 	tracing->output = g_strdup(burst->capture);
 	tracing->quiet = true;
 	if (attach_to(tracing, pids, &error)) {
-		g_autoptr(report) report = report_open(burst->capture, &tracing->view.selection, &error);
+		g_autoptr(report) report = tracing_report(tracing, &error);
 
 		if (report)
 			finding_from_report(burst->finding, report);

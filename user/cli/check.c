@@ -62,7 +62,7 @@ static bool check(char **argv, int *status, GError **error)
 
 	int format = output_format(&output, FORMATS, error);
 	g_autoptr(progress) progress = progress_begin("reading the capture");
-	g_autoptr(report) report = format >= 0 ? report_read(paths[0], &view.selection, error) : NULL;
+	g_autoptr(report) report = format >= 0 ? report_create(capture_read(paths[0], error), &view.selection) : NULL;
 	FILE *out = report ? output_open(&output, error) : NULL;
 
 	if (!out)

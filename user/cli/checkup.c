@@ -66,14 +66,14 @@ static bool check_allocators(const struct module *executable, const GPtrArray *m
 				    "none was found: trace a build that is dynamically linked, or not stripped");
 }
 
-static void check_symbols(const struct module *executable, const GPtrArray *mapped)
+static void check_symbols(struct modules *modules, const struct module *executable, const GPtrArray *mapped)
 {
+	g_autoptr(naming) naming = naming_create(modules);
 	guint with_lines = 0;
 
 	for (guint i = 0; i < mapped->len; i++) {
-		const struct module *module = g_ptr_array_index(mapped, i);
-		g_autoptr(symbols) symbols = symbols_open(module->fd, module->path);
-		bool has_lines = symbols_have_lines(symbols);
+		struct module *module = g_ptr_array_index(mapped, i);
+		bool has_lines = naming_sees_lines(naming, module);
 
 		if (module != executable)
 			with_lines += has_lines;
@@ -137,7 +137,8 @@ bool checkup_process(int pid)
 	g_autoptr(GPtrArray) mapped = mapped_modules(modules, thread);
 	bool traceable = check_allocators(executable, mapped);
 
-	check_symbols(executable, mapped);
+	roots_add(modules_roots(modules), thread);
+	check_symbols(modules, executable, mapped);
 	check_python(mapped);
 	check_surroundings(thread);
 	return traceable;

@@ -39,7 +39,7 @@ static bool read_baseline(struct gate *gate, const struct selection *selection, 
 
 	of_any_pid.pid = 0;
 
-	g_autoptr(report) report = report_open(gate->baseline_path, &of_any_pid, error);
+	g_autoptr(report) report = report_select(capture_read(gate->baseline_path, error), &of_any_pid, error);
 
 	if (!report) {
 		g_prefix_error(error, "in the baseline, ");

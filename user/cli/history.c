@@ -28,7 +28,8 @@ struct reading {
 static void read_capture(void *data, void *selection)
 {
 	struct reading *reading = data;
-	g_autoptr(report) report = report_open(reading->path, selection, &reading->error);
+	g_autoptr(report) report =
+		report_select(capture_read(reading->path, &reading->error), selection, &reading->error);
 
 	if (report)
 		reading->digest = digest_create(reading->path, report->capture, report->windows);

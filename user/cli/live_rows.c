@@ -46,13 +46,6 @@ static struct stack *stack_of(struct live_rows *rows, const GArray *frames)
 	return stacks;
 }
 
-static char *printable_take(char *text)
-{
-	g_autofree char *owned = text;
-
-	return printable(owned);
-}
-
 static GStrv stack_lines(const struct stack *stack)
 {
 	g_autoptr(GPtrArray) frames = stack_frames(stack);

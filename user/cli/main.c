@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "store/schema.h"
+#include "target/namer_process.h"
 
 static const struct {
 	const char *name;
@@ -14,7 +16,8 @@ static const struct {
 	{ "system", command_system, "system [OPTION...]", "Trace every process, present and future" },
 	{ "watch", command_watch, "watch [OPTION...]", "Trace a process for a moment once it keeps growing" },
 	{ "mark", command_mark, "mark LABEL [--pid PID]", "Place a marker from a shell" },
-	{ "report", command_report, "report [OPTION...] CAPTURE", "Report on a capture, as text or JSON" },
+	{ "report", command_report, "report [OPTION...] CAPTURE",
+	  "Report on a capture, as text, JSON, a page or a profile" },
 	{ "check", command_check, "check CAPTURE RULE...", "Judge a capture by rules" },
 	{ "history", command_history, "history CAPTURE...", "Tell what leaks again and again across runs" },
 	{ "doctor", command_doctor, "doctor [--pid PID]", "Tell what this kernel and these rights allow" },
@@ -25,7 +28,7 @@ static void print_usage(FILE *out)
 	fputs("heapdelta tells which line leaves how many bytes behind between markers.\n\n", out);
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
 		fprintf(out, "  heapdelta %-31s %s\n", commands[i].usage, commands[i].summary);
-	fputs("\nEach takes --help.\n", out);
+	fputs("\nEach takes --help. `heapdelta --version` names this release.\n", out);
 }
 
 int main(int argc, char **argv)
@@ -41,6 +44,12 @@ int main(int argc, char **argv)
 			g_set_prgname(name);
 			return commands[i].run(argv + 1);
 		}
+	}
+	if (!strcmp(argv[1], NAMER_OPTION))
+		namer_process_main();
+	if (!strcmp(argv[1], "--version")) {
+		printf("heapdelta " VERSION " (capture format %d)\n", CAPTURE_FORMAT);
+		return 0;
 	}
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
 		print_usage(stdout);

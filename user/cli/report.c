@@ -34,7 +34,8 @@ static bool make_report(char **argv, GError **error)
 		return fail(error, "pprof is not text: give a file with -o");
 
 	g_autoptr(progress) progress = progress_begin("reading the capture");
-	g_autoptr(report) report = format >= 0 ? report_open(paths[0], &view.selection, error) : NULL;
+	g_autoptr(report) report =
+		format >= 0 ? report_select(capture_read(paths[0], error), &view.selection, error) : NULL;
 	FILE *out = report ? output_open(&output, error) : NULL;
 
 	if (!out)

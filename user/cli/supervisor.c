@@ -128,16 +128,8 @@ static void release_unheld(struct run *run)
 
 static void wait_as_parent(struct run *run)
 {
-	while (!run->ended) {
-		int changed = waitpid(run->command.pid, &run->wait_status, WNOHANG | WUNTRACED);
-
-		run->ended = changed && !WIFSTOPPED(run->wait_status);
-		if (!changed)
-			tracing_serve(run->tracing, relay_fd(run->relay));
-		relay_pass_on(run->relay);
-		if (changed && !run->ended)
-			relay_command_stopped(run->relay);
-	}
+	while (!relay_reap(run->relay, &run->wait_status))
+		tracing_serve(run->tracing, relay_fd(run->relay));
 }
 
 static void wait_for_front(struct run *run)

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/narrowing.h"
+#include "target/proc.h"
 
 #define SEARCH_PERIOD_NS NS_PER_S
 
@@ -12,7 +13,8 @@ static void join_present(struct tracing *tracing, const struct selector *selecto
 	g_autoptr(GArray) pids = selector_candidates(selector);
 
 	array_for_each(int, pid, pids)
-		if (!tracees_find(tracing->tracees, *pid) && selector_wants(selector, *pid))
+		if (!tracees_find(tracing->tracees, *pid) && selector_wants(selector, *pid) &&
+		    proc_status(*pid).parent_pid != getpid())
 			tracees_join(tracing->tracees, *pid, JOIN_RUNNING, NULL);
 }
 

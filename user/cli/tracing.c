@@ -5,87 +5,16 @@
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 
+#include "base/descriptors.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/output.h"
 #include "report/judgement.h"
+#include "target/proc.h"
 
 #define LONGEST_NAME 64
 #define CHECK_PERIOD_NS (250 * NS_PER_MS)
-
-static const struct quantity quantities[] = {
-	{ "duration", parse_time, NULL, "1ms", "3650d", "Stop tracing after this long", "TIME",
-	  offsetof(struct tracing, duration_ns) },
-	{ "every", parse_time, NULL, "1ms", "3650d", "Place a marker this often", "TIME",
-	  offsetof(struct tracing, period_ns) },
-	{ "max-blocks", parse_size, "4M", "1", "128M", "Have room for this many live blocks (4M)", "N",
-	  offsetof(struct tracing, options.limits.max_blocks) },
-	{ "buffer", parse_size, "32M", "64k", "1G", "Have this much room for what the tracer has not read yet (32M)",
-	  "SIZE", offsetof(struct tracing, options.limits.buffer_bytes) },
-	{ "timeline", parse_size, NULL, "1", "1024G", "Record each allocation and free of at least this size", "BYTES",
-	  offsetof(struct tracing, options.timeline_bytes) },
-	{ NULL },
-};
-
-/* An instance's name is known only once it has been seen. */
-static bool check_families(const struct families *families, const struct packs *packs, GError **error)
-{
-	for (guint i = 0; i < families->count; i++)
-		if (family_is_pool(families->names[i]) &&
-		    !packs_section(packs, family_name(family_whole(families->names[i])), true))
-			return fail(error,
-				    "there is no family '%s': use heap, mmap, tensor, cuda, or a pool from --probes",
-				    family_name(families->names[i]));
-	return true;
-}
-
-bool tracing_parse(struct tracing *tracing, GOptionContext *context, char **argv, GError **error)
-{
-	g_auto(GStrv) on = NULL;
-	g_auto(GStrv) after = NULL;
-	g_autoptr(GPtrArray) texts = quantities_add(quantities, context);
-	const GOptionEntry entries[] = {
-		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &tracing->output,
-		  "Write the capture here (heapdelta-NAME-PID.db)", "CAPTURE" },
-		{ "sudo", 0, 0, G_OPTION_ARG_NONE, &tracing->sudo,
-		  "Get root's rights through sudo, for the tracer alone" },
-		{ "live", 0, 0, G_OPTION_ARG_NONE, &tracing->is_live, "Show what grows while tracing goes on" },
-		{ "mark-on", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &on, "Place a marker as this function is entered",
-		  "[FILE:]SYMBOL" },
-		{ "mark-after", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &after, "Place a marker as this function returns",
-		  "[FILE:]SYMBOL" },
-		{ "probes", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &tracing->pack_files,
-		  "Also trace the pools and handles that this pack declares", "FILE" },
-		{ "no-heap", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_heap,
-		  "Trace handles, pools and markers alone" },
-		{ "no-pools", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_pools,
-		  "Leave out pools, such as TensorFlow's tensors" },
-		{ "no-python-frames", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_python,
-		  "Walk native frames alone" },
-		{ "no-return-probes", 0, 0, G_OPTION_ARG_NONE, &tracing->options.without_return_probes,
-		  "See returns at ret instructions: slower, and safe in any program" },
-		{ NULL },
-	};
-
-	g_option_context_add_main_entries(context, entries, NULL);
-	view_options_add(&tracing->view, context);
-	gate_add_options(&tracing->gate, context);
-
-	tracing->operands = options_parse(context, argv, error);
-	if (!tracing->operands || !gate_finish_options(&tracing->gate, &tracing->view, error) ||
-	    !quantities_read(quantities, texts, tracing, error))
-		return false;
-	tracing->sudo &= geteuid() != 0;
-	if (tracing->options.without_pools && families_have_pool(&tracing->view.selection.families))
-		return fail(error, "--family names a pool, and --no-pools counts none: leave one of them out");
-	tracing->options.packs = packs_load(tracing->pack_files, error);
-	if (!tracing->options.packs ||
-	    !check_families(&tracing->view.selection.families, tracing->options.packs, error))
-		return false;
-	tracing->options.marks = marks_parse(on, after, error);
-	return tracing->options.marks;
-}
 
 void tracing_clear(struct tracing *tracing)
 {
@@ -167,6 +96,7 @@ static void pass_question(const struct asker *asker, const char *text, void *dat
 bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError **error)
 {
 	struct caller caller = caller_find();
+	struct method method = method_of(tracing);
 	g_autofree char *base = tracing->output ? NULL : g_path_get_basename(name);
 	g_autofree char *plain = base ? tracing_plain_name(base) : NULL;
 
@@ -180,23 +110,23 @@ bool tracing_prepare(struct tracing *tracing, const char *name, int pid, GError 
 	if (!tracing->tracer)
 		return false;
 	tracing->tracees = tracees_create(tracing->tracer);
-	tracing->answerer = answerer_create(tracing->tracer, tracing->output, method_of(tracing),
-					    tracing->is_run && !tracing->duration_ns);
+	tracing->writer = capture_writer_create(tracing->output, &method, caller.uid, caller.gid, error);
+	if (!tracing->writer)
+		return false;
+	tracing->answerer = answerer_create(tracing->tracer, tracing->output, capture_writer_files(tracing->writer),
+					    method, tracing->is_run && !tracing->duration_ns);
 	tracing->mark_server = mark_server_create(tracing->tracees, caller.through_sudo ? caller.uid : getuid(),
 						  pass_question, tracing, error);
-	if (tracing->mark_server)
-		tracing->writer = capture_writer_create(tracing->output, caller.uid, caller.gid, error);
-	return tracing->writer;
+	return tracing->mark_server;
 }
 
 bool tracing_begin(struct tracing *tracing, GError **error)
 {
-	struct method method = method_of(tracing);
 	int64_t now = now_ns();
 
 	tracing->deadline_ns = tracing->duration_ns ? now + tracing->duration_ns : 0;
 	tracing->next_marker_ns = tracing->period_ns ? now + tracing->period_ns : 0;
-	tracing->begun = recorder_publish(tracing->tracer->recorder, tracing->writer, &method, error);
+	tracing->begun = recorder_publish(tracing->tracer->recorder, tracing->writer, error);
 	return tracing->begun;
 }
 
@@ -230,12 +160,34 @@ static void check(void *pid, void *tracee, void *unused)
 	tracee_check(tracee);
 }
 
+/* A target decides how many stacks, handles and code objects there are to remember. */
+static void check_own_needs(struct tracing *tracing)
+{
+	struct collector *collector = tracing->tracer->collector;
+	struct proc_status own = proc_status(getpid());
+
+	if (!tracing->lacks_descriptors && descriptors_ran_out()) {
+		tracing->lacks_descriptors = true;
+		collector_warn_of_all(
+			collector, "descriptors", true,
+			"the tracer ran out of open files, and may have missed libraries and processes: raise the hard limit");
+	}
+	if (!tracing->tracees->stopped &&
+	    own.rss_bytes - own.file_bytes > (tracing->max_memory ?: sysconf(_SC_PHYS_PAGES) / 2 * getpagesize())) {
+		collector_warn_of_all(
+			collector, "tracer-memory", true,
+			"tracing stopped early, since the tracer had all the memory that it may take: raise --max-memory");
+		tracing_stop(tracing);
+	}
+}
+
 static void act_on_timers(struct tracing *tracing)
 {
 	int64_t now = now_ns();
 
 	/* A notice can be lost to a full ring. */
 	if (now >= tracing->next_check_ns) {
+		check_own_needs(tracing);
 		g_hash_table_foreach(tracing->tracees->by_pid, check, NULL);
 		tracees_catch_up(tracing->tracees);
 		tracing->next_check_ns = now + CHECK_PERIOD_NS;
@@ -312,9 +264,16 @@ static void judge(struct tracing *tracing, const struct report *report)
 	tracing->conclusion = judgement_sentence(verdict);
 }
 
+struct report *tracing_report(const struct tracing *tracing, GError **error)
+{
+	return report_select(capture_read_files(capture_writer_files(tracing->writer), tracing->output, 0, error),
+			     &tracing->view.selection, error);
+}
+
 bool tracing_finish(struct tracing *tracing, GError **error)
 {
 	tracing_stop(tracing);
+	check_own_needs(tracing);
 
 	struct progress *progress = progress_begin("naming frames and writing the capture");
 
@@ -323,7 +282,7 @@ bool tracing_finish(struct tracing *tracing, GError **error)
 	warn_of_silent_marks(tracing);
 
 	bool written = recorder_finish(tracing->tracer->recorder, error);
-	g_autoptr(report) report = report_open(tracing->output, &tracing->view.selection, written ? error : NULL);
+	g_autoptr(report) report = tracing_report(tracing, written ? error : NULL);
 
 	progress_end(progress);
 	if (report) {

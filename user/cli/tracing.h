@@ -12,7 +12,7 @@ typedef struct tracing {
 	struct gate gate;
 	char *output;
 	struct tracer_options options;
-	int64_t duration_ns, period_ns, sample_bytes;
+	int64_t duration_ns, period_ns, sample_bytes, max_memory;
 	gboolean python_objects, is_live;
 	gboolean sudo; /* and this process is not root */
 	GStrv operands, pack_files;
@@ -25,7 +25,7 @@ typedef struct tracing {
 	struct mark_server *mark_server;
 	struct answerer *answerer;
 	struct live *live;
-	bool begun;
+	bool begun, lacks_descriptors;
 	int verdict;	  /* its status */
 	char *conclusion; /* and its sentence */
 	int64_t deadline_ns, next_marker_ns, next_check_ns;
@@ -56,6 +56,9 @@ bool tracing_serve(struct tracing *tracing, int fd);
 
 /* Ends all tracees. */
 void tracing_stop(struct tracing *tracing);
+
+/* Reads the capture back, whatever has become of its name. */
+struct report *tracing_report(const struct tracing *tracing, GError **error);
 
 /* Stops, finishes the capture and prints its report. */
 bool tracing_finish(struct tracing *tracing, GError **error);

@@ -10,12 +10,18 @@ static const struct {
 	const char *name, *text;
 } built_in[] = { { "tensorflow.pack", tensorflow_pack }, { "cuda.pack", cuda_pack } };
 
+struct packs *packs_create(void)
+{
+	struct packs packs = { g_ptr_array_new_with_free_func(g_free), array_new(sizeof(struct row), NULL),
+			       g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev) };
+
+	return g_memdup2(&packs, sizeof(packs));
+}
+
 struct packs *packs_load(char *const *paths, GError **error)
 {
-	g_autoptr(packs) packs = g_new(struct packs, 1);
+	g_autoptr(packs) packs = packs_create();
 
-	*packs = (struct packs){ g_ptr_array_new_with_free_func(g_free), array_new(sizeof(struct row), NULL),
-				 g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev) };
 	for (size_t i = 0; i < G_N_ELEMENTS(built_in); i++) {
 		g_autoptr(GArray) lines = lines_split(built_in[i].text, built_in[i].name);
 

@@ -40,6 +40,9 @@ struct packs {
 	GPtrArray *circles; /* each a GStrv of globs */
 };
 
+/* With nothing in them. */
+struct packs *packs_create(void);
+
 /* The built-in packs, and those in the files, which may be NULL. */
 struct packs *packs_load(char *const *paths, GError **error);
 void packs_destroy(struct packs *packs);

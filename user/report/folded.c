@@ -8,9 +8,7 @@
 
 static char *part_take(char *text)
 {
-	g_autofree char *owned = text;
-
-	return g_strdelimit(printable(owned), ";", ':');
+	return g_strdelimit(printable_take(text), ";", ':');
 }
 
 static void print_sample(const struct sample *sample, const char *process, GHashTable *names, FILE *out)

@@ -1,10 +1,11 @@
 /* The report as one page. page/report.js draws it. */
 #include "base/text.h"
+#include "base/transcript.h"
 #include "base/units.h"
 #include "report/html_process.h"
 #include "report/html_shell.h"
 #include "report/html_tree.h"
-#include "report/judgement.h"
+#include "report/report.h"
 
 #define PROCESSES_TOP 20
 #define WARNINGS_TOP 8

@@ -4,13 +4,14 @@
 #include "analysis/resident.h"
 #include "analysis/suite.h"
 #include "analysis/timeline.h"
+#include "base/transcript.h"
 #include "base/units.h"
 #include "report/frame_text.h"
 #include "report/handles_text.h"
 #include "report/html_shell.h"
 #include "report/json_parts.h"
-#include "report/judgement.h"
 #include "report/pools_text.h"
+#include "report/report.h"
 #include "report/timeline_text.h"
 
 #define GROUPS_TOP 6

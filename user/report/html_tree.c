@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/python_files.h"
+#include "base/sums.h"
 #include "report/frame_text.h"
 #include "report/html_shell.h"
 
@@ -219,9 +220,7 @@ static json_t *rows_json(struct tree *tree, GSList *const *lists)
 
 			id = GUINT_TO_POINTER(
 				node_at(tree, node_of(tree, capture_stack(window->capture, change->stack)))->id);
-			g_hash_table_insert(
-				sums, id,
-				GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(sums, id)) + change->bytes));
+			sum_add(sums, id, change->bytes);
 		}
 		g_hash_table_iter_init(&each, sums);
 		while (g_hash_table_iter_next(&each, &id, &bytes)) {

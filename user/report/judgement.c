@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/transcript.h"
 #include "base/units.h"
 #include "report/frame_text.h"
 #include "report/misuse_text.h"
@@ -10,21 +11,6 @@
 #define LINES_IN_MESSAGE 3
 #define INNERMOST_FRAMES 6
 #define FRAMES_FROM_ORIGIN 4
-
-FILE *transcript_begin(struct transcript *transcript)
-{
-	return transcript->out = open_memstream(&transcript->text, &transcript->size);
-}
-
-GStrv transcript_end(struct transcript *transcript)
-{
-	fclose(transcript->out);
-
-	GStrv lines = g_strsplit(g_strchomp(transcript->text), "\n", -1);
-
-	free(transcript->text);
-	return lines;
-}
 
 static bool has_several_misusers(const struct claim *claim)
 {

@@ -37,13 +37,3 @@ struct tally {
 };
 
 struct tally judgement_tally(const struct verdict *verdict, enum rule rule);
-
-/* What is written to the stream between these two, as lines. */
-typedef struct transcript {
-	FILE *out;
-	char *text;
-	size_t size;
-} transcript;
-
-FILE *transcript_begin(struct transcript *transcript);
-GStrv transcript_end(struct transcript *transcript);

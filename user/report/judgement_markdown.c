@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/transcript.h"
 #include "base/units.h"
 #include "report/judgement.h"
 

@@ -8,6 +8,9 @@
 
 struct report *report_create(struct capture *capture, const struct selection *selection)
 {
+	if (!capture)
+		return NULL;
+
 	struct report *report = g_new(struct report, 1);
 
 	*report = (struct report){ capture, selection };
@@ -23,16 +26,9 @@ struct report *report_create(struct capture *capture, const struct selection *se
 	return report;
 }
 
-struct report *report_read(const char *path, const struct selection *selection, GError **error)
+struct report *report_select(struct capture *capture, const struct selection *selection, GError **error)
 {
-	struct capture *capture = capture_read(path, error);
-
-	return capture ? report_create(capture, selection) : NULL;
-}
-
-struct report *report_open(const char *path, const struct selection *selection, GError **error)
-{
-	g_autoptr(report) report = report_read(path, selection, error);
+	g_autoptr(report) report = report_create(capture, selection);
 
 	if (!report || !report->unselected)
 		return g_steal_pointer(&report);

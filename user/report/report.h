@@ -15,11 +15,12 @@ struct report {
 	GError *unselected; /* why there are none, where the selection cannot be met */
 };
 
-/* The selection must outlive it. The first takes over the capture, and the last fails if the selection cannot be met.
+/*
+ * These take over the capture, and give NULL for NULL. The selection must outlive the result. The second fails if that
+ * cannot be met.
  */
 struct report *report_create(struct capture *capture, const struct selection *selection);
-struct report *report_read(const char *path, const struct selection *selection, GError **error);
-struct report *report_open(const char *path, const struct selection *selection, GError **error);
+struct report *report_select(struct capture *capture, const struct selection *selection, GError **error);
 void report_close(struct report *report);
 DESTROYED_BY(report, report_close)
 

@@ -1,5 +1,6 @@
 /* The report for people: what is wrong with the evidence, then which processes matter, then each of those. */
 #include "base/text.h"
+#include "base/sums.h"
 #include "base/units.h"
 #include "report/process_text.h"
 #include "report/report.h"
@@ -87,12 +88,9 @@ static void print_warnings(const struct capture *capture, bool incomplete, FILE 
 	guint unsaid = 0;
 
 	array_for_each(struct warning, warning, capture->warnings) {
-		guint earlier = GPOINTER_TO_UINT(g_hash_table_lookup(seen, warning->code));
-
 		if (warning->incomplete != incomplete)
 			continue;
-		g_hash_table_insert(seen, (void *)warning->code, GUINT_TO_POINTER(earlier + 1));
-		if (earlier < WARNINGS_OF_A_KIND)
+		if (sum_add(seen, warning->code, 1) <= WARNINGS_OF_A_KIND)
 			print_line(out, "%s %s.", lead, warning->message);
 		else
 			unsaid++;

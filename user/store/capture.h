@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "model/process.h"
 #include "model/stack.h"
+#include "store/database.h"
 
 struct capture {
 	GPtrArray *processes; /* each has a marker, and its changes lie between its markers */
@@ -16,9 +17,11 @@ struct capture {
 
 struct capture *capture_read(const char *path, GError **error);
 
-/* One process of a capture that is being written, up to its last marker. It is whole unless a warning says not. */
-struct capture *capture_read_so_far(const char *path, int64_t process, GError **error);
-
+/*
+ * The same from files that are open; the path is for messages. Given a process's id, it reads that one alone, up to its
+ * last marker, and takes it for whole unless a warning says not.
+ */
+struct capture *capture_read_files(struct capture_files files, const char *path, int64_t process, GError **error);
 void capture_destroy(struct capture *capture);
 DESTROYED_BY(capture, capture_destroy)
 

@@ -1,18 +1,14 @@
 #include "store/capture_writer.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sqlite3.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "model/stack.h"
+#include "store/draft.h"
 #include "store/schema.h"
 
 struct capture_writer {
 	char *path;
-	char *draft; /* until it is published */
+	struct draft draft;
 	sqlite3 *database;
 	GHashTable *statements; /* by the address of their SQL */
 	char *failure;
@@ -72,83 +68,57 @@ static bool report_failure(const struct capture_writer *writer, const char *caus
 	return fail(error, "cannot write the capture %s (%s): choose another place with -o", writer->path, cause);
 }
 
-static void open_database(struct capture_writer *writer, const char *path, const char *sql)
+static void write_schema(struct capture_writer *writer, const struct method *method)
 {
-	check(writer, sqlite3_open_v2(path, &writer->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
-	sqlite3_busy_timeout(writer->database, CAPTURE_BUSY_TIMEOUT_MS);
-	/* The journal covers the tracer's death. The machine's would also end the target. */
-	check(writer, sqlite3_exec(writer->database, "PRAGMA synchronous = OFF", NULL, NULL, NULL));
-	check(writer, sqlite3_exec(writer->database, sql, NULL, NULL, NULL));
-}
-
-struct capture_writer *capture_writer_create(const char *path, uid_t owner, gid_t group, GError **error)
-{
-	g_autoptr(capture_writer) writer = g_new0(struct capture_writer, 1);
-	struct stat existing;
-
-	writer->statements = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)(void *)sqlite3_finalize);
-	writer->path = g_canonicalize_filename(path, NULL); /* so that SQLite takes no name for a URI */
-	if (!stat(writer->path, &existing) && !S_ISREG(existing.st_mode)) {
-		report_failure(writer, "it is not a regular file", error);
-		return NULL;
-	}
-
-	g_autofree char *draft = g_strconcat(writer->path, ".XXXXXX", NULL);
-	/* Private to its owner, since it holds command lines. */
-	auto_fd fd = g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, 0600);
-
-	if (fd < 0) {
-		report_failure(writer, g_strerror(errno), error);
-		return NULL;
-	}
-	writer->draft = g_steal_pointer(&draft);
-	if (fchown(fd, owner, group)) {
-		report_failure(writer, g_strerror(errno), error);
-		return NULL;
-	}
-
 	g_autofree char *schema =
-		g_strdup_printf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s COMMIT",
+		g_strdup_printf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s",
 				CAPTURE_APPLICATION_ID, CAPTURE_FORMAT, CAPTURE_SCHEMA, CAPTURE_VIEWS);
 
-	open_database(writer, writer->draft, schema);
-	g_clear_pointer(&writer->database, sqlite3_close);
-	if (writer->failure) {
-		report_failure(writer, writer->failure, error);
+	check(writer, sqlite3_exec(writer->database, schema, NULL, NULL, NULL));
+	store(writer, "INSERT INTO capture VALUES (0, ?, ?, ?, ?, ?, ?)", INT(method->whole_system),
+	      INT(method->without_heap), INT(method->sample_bytes), INT(method->python_objects),
+	      INT(method->one_library), INT(method->timeline_bytes));
+}
+
+struct capture_writer *capture_writer_create(const char *path, const struct method *method, uid_t owner, gid_t group,
+					     GError **error)
+{
+	g_autoptr(capture_writer) writer = g_new0(struct capture_writer, 1);
+	int cause = draft_create(&writer->draft, path, owner, group);
+	struct stat existing;
+	bool is_special = !stat(path, &existing) && !S_ISREG(existing.st_mode);
+
+	writer->statements = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)(void *)sqlite3_finalize);
+	writer->path = g_canonicalize_filename(path, NULL);
+	if (cause || is_special) {
+		report_failure(writer, is_special ? "it is not a regular file" : g_strerror(cause), error);
 		return NULL;
 	}
-	return g_steal_pointer(&writer);
+	writer->database = database_open(writer->draft.files);
+	write_schema(writer, method);
+	return capture_writer_commit(writer, error) ? g_steal_pointer(&writer) : NULL;
 }
 
 void capture_writer_destroy(struct capture_writer *writer)
 {
 	g_hash_table_unref(writer->statements);
-	if (writer->database) /* this removes the journal */
-		sqlite3_exec(writer->database, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
 	sqlite3_close(writer->database);
-	if (writer->draft)
-		unlink(writer->draft);
-	g_free(writer->draft);
+	draft_clear(&writer->draft);
 	g_free(writer->path);
 	g_free(writer->failure);
 	g_free(writer);
 }
 
-bool capture_writer_publish(struct capture_writer *writer, const struct method *method, GError **error)
+bool capture_writer_publish(struct capture_writer *writer, GError **error)
 {
-	g_autofree char *journal = g_strconcat(writer->path, "-journal", NULL);
+	int cause = draft_publish(&writer->draft);
 
-	if (rename(writer->draft, writer->path))
-		return report_failure(writer, g_strerror(errno), error);
-	g_clear_pointer(&writer->draft, g_free);
-	unlink(journal); /* a killed tracer's, which SQLite would play back into the new file */
-	/* A journal that came and went with each commit would break a target that lists the folder, as pytest does. */
-	open_database(writer, writer->path, "PRAGMA journal_mode = TRUNCATE");
-	store(writer,
-	      "UPDATE capture SET whole_system = ?, without_heap = ?, sample_bytes = ?, python_objects = ?, one_library = ?, timeline_bytes = ?",
-	      INT(method->whole_system), INT(method->without_heap), INT(method->sample_bytes),
-	      INT(method->python_objects), INT(method->one_library), INT(method->timeline_bytes));
-	return capture_writer_commit(writer, error);
+	return !cause || report_failure(writer, g_strerror(cause), error);
+}
+
+struct capture_files capture_writer_files(const struct capture_writer *writer)
+{
+	return writer->draft.files;
 }
 
 void capture_writer_add_location(struct capture_writer *writer, int64_t id, const GArray *frames)
@@ -224,7 +194,7 @@ void capture_writer_add_process(struct capture_writer *writer, const struct proc
 	      INT(process->parent_pid), TEXT(process->executable), INT(process->is_interpreter),
 	      INT(process->is_static), INT(process->stacks_walked), INT(process->stacks_cut),
 	      INT(process->outlived_tracing), INT(process->is_sampled), INT(process->frames_walked));
-	for (int i = 0; process->command[i]; i++)
+	for (int i = 0; process->command[i] && sqlite3_changes(writer->database); i++) /* unless it is there already */
 		store(writer, "INSERT OR IGNORE INTO arguments VALUES (?, ?, ?)", INT(id), INT(i),
 		      TEXT(process->command[i]));
 	array_for_each(struct marker, marker, process->markers)
@@ -238,9 +208,12 @@ void capture_writer_add_process(struct capture_writer *writer, const struct proc
 	add_pools(writer, process);
 }
 
-void capture_writer_finish(struct capture_writer *writer)
+bool capture_writer_finish(struct capture_writer *writer, GError **error)
 {
+	capture_writer_commit(writer, NULL); /* so that a failure below loses nothing more */
 	store(writer, "UPDATE capture SET finished = ?", INT(true));
+	return capture_writer_commit(writer, error) &&
+	       (draft_is_in_place(&writer->draft) || report_failure(writer, "it was moved or deleted", error));
 }
 
 bool capture_writer_commit(struct capture_writer *writer, GError **error)

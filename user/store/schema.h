@@ -6,12 +6,9 @@
 /* Raise it with any change that an older reader would misread, and keep every older format readable. */
 #define CAPTURE_FORMAT 4
 
-#define CAPTURE_BUSY_TIMEOUT_MS 60000
-
 #define CAPTURE_SCHEMA                                                                                                       \
 	"CREATE TABLE capture (finished INTEGER NOT NULL, whole_system INTEGER, without_heap INTEGER, sample_bytes INTEGER," \
 	" python_objects INTEGER, one_library INTEGER, timeline_bytes INTEGER);"                                             \
-	"INSERT INTO capture VALUES (0, 0, 0, 0, 0, 0, 0);"                                                                  \
 	"CREATE TABLE processes (id INTEGER PRIMARY KEY, pid INTEGER, parent_pid INTEGER, executable TEXT,"                  \
 	" is_interpreter INTEGER, is_static INTEGER, stacks_walked INTEGER, stacks_cut INTEGER, outlived_tracing INTEGER,"   \
 	" is_sampled INTEGER, frames_walked INTEGER);"                                                                       \

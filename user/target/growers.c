@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/descriptors.h"
 #include "base/units.h"
 #include "target/proc.h"
 
@@ -35,7 +36,7 @@ struct growers *growers_create(const struct selector *selector, int64_t growth_b
 
 	*growers = (struct growers){ selector, growth_bytes / GROWTH_STEPS, back_off_ns,
 				     g_hash_table_new_full(NULL, NULL, NULL, watched_destroy) };
-	allow_many_descriptors();
+	descriptors_allow_many();
 	return growers;
 }
 
@@ -63,7 +64,7 @@ static int open_sizes(int thread)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/statm", thread);
 
-	return open(path, O_RDONLY | O_CLOEXEC);
+	return descriptor_keep(open(path, O_RDONLY | O_CLOEXEC));
 }
 
 static void start_afresh(struct watched *watched, int64_t size)

@@ -31,11 +31,27 @@ static bool exits_alone(int thread)
 	return ptrace(PTRACE_PEEKUSER, thread, SYSCALL_NUMBER_OFFSET, NULL) == SYS_exit;
 }
 
+/*
+ * As waitpid(), but a stop for a signal stays unread. Reading it would wipe the signal, which a tracer that died just
+ * then could not put back.
+ */
+static int next_change(int *status)
+{
+	siginfo_t change = { 0 };
+
+	if (waitid(P_ALL, 0, &change, WEXITED | WNOWAIT | WNOHANG | __WALL) || !change.si_pid)
+		return 0;
+	*status = W_STOPCODE(change.si_status);
+	if (change.si_code == CLD_TRAPPED && change.si_status < NSIG)
+		return change.si_pid;
+	return waitpid(change.si_pid, status, WNOHANG | __WALL);
+}
+
 bool hold_next(struct hold *hold)
 {
 	int thread, status;
 
-	while ((thread = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+	while ((thread = next_change(&status)) > 0) {
 		int event = status >> 16;
 
 		*hold = (struct hold){ .thread = thread, .signal = WSTOPSIG(status), .wait_status = status };

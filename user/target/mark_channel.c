@@ -40,7 +40,7 @@ static bool find_peer(int channel, struct ucred *peer)
 	return !getsockopt(channel, SOL_SOCKET, SO_PEERCRED, peer, &(socklen_t){ sizeof(*peer) });
 }
 
-bool mark_channel_receive(int client, struct mark_request *request)
+static bool read_request(int client, struct mark_request *request)
 {
 	union control_data control;
 	struct msghdr message = {
@@ -61,6 +61,34 @@ bool mark_channel_receive(int client, struct mark_request *request)
 	request->is_question = request->label[size - 1];
 	request->label[size] = '\0';
 	return (request->is_question || size <= MAX_LABEL + 1) && find_peer(client, &request->sender);
+}
+
+/* Descriptors in further messages would be closed with the client. With credentials, even an empty one shows. */
+static void drop_the_rest(int client)
+{
+	struct msghdr message;
+
+	shutdown(client, SHUT_RD);
+	setsockopt(client, SOL_SOCKET, SO_PASSCRED, &(int){ true }, sizeof(int));
+	do
+		message = (struct msghdr){ 0 };
+	while (recvmsg(client, &message, MSG_DONTWAIT) >= 0 && message.msg_flags & MSG_CTRUNC);
+}
+
+struct mark_request *mark_channel_receive(int client)
+{
+	g_autoptr(mark_request) request = g_new(struct mark_request, 1);
+	bool makes_sense = read_request(client, request);
+
+	request->client = client;
+	drop_the_rest(client);
+	return makes_sense ? g_steal_pointer(&request) : NULL;
+}
+
+void mark_request_destroy(struct mark_request *request)
+{
+	close_fd(&request->client);
+	g_free(request);
 }
 
 void mark_channel_answer(int client, enum mark_answer answer)

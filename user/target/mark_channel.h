@@ -17,6 +17,7 @@
 enum mark_answer { MARK_NOT_MINE, MARK_DENIED, MARK_PLACED };
 
 struct mark_request {
+	int client;
 	struct ucred sender;
 	bool names_process;
 	int pid;	  /* as the tracer sees it; 0 or less if it cannot */
@@ -27,8 +28,11 @@ struct mark_request {
 /* A listening socket that never blocks, or -1. */
 int mark_channel_listen(GError **error);
 
-/* False if nothing that makes sense has come. */
-bool mark_channel_receive(int client, struct mark_request *request);
+/* Takes over the client, from which nothing more can come. NULL if nothing that makes sense has. */
+struct mark_request *mark_channel_receive(int client);
+void mark_request_destroy(struct mark_request *request);
+DESTROYED_BY(mark_request, mark_request_destroy)
+
 void mark_channel_answer(int client, enum mark_answer answer);
 void mark_channel_send_file(int client, int file);
 

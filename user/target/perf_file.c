@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "base/descriptors.h"
 #include "target/proc.h"
 
 #define CLOCK_SLACK_S 2
@@ -11,9 +12,10 @@
 struct perf_file perf_file_locate(int thread)
 {
 	struct proc_status status = proc_status(thread);
+	auto_fd root = proc_open_root(thread);
 
 	return (struct perf_file){
-		.directory = proc_open_inside(thread, "/tmp", O_PATH | O_DIRECTORY),
+		.directory = descriptor_keep(open_inside(root, "/tmp", O_PATH | O_DIRECTORY)),
 		.inner_pid = status.inner_pid,
 		.uid = status.uid,
 		.started_s = time(NULL) - proc_age_s((int)status.pid) - CLOCK_SLACK_S,
@@ -24,12 +26,11 @@ int perf_file_open(const struct perf_file *file)
 {
 	g_autofree char *name = g_strdup_printf("perf-%" G_GINT64_FORMAT ".map", file->inner_pid);
 	auto_fd handle = openat(file->directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	g_autofree char *link = proc_fd_link(handle);
 	struct stat found;
 
 	/* An older one is that of another process, which had the same pid. */
 	if (fstat(handle, &found) || !S_ISREG(found.st_mode) || found.st_uid != file->uid ||
 	    found.st_mtime < file->started_s)
 		return -1;
-	return open(link, O_RDONLY | O_CLOEXEC);
+	return descriptor_keep(proc_reopen(handle));
 }

@@ -5,14 +5,10 @@
 #include <sys/statvfs.h>
 
 #include "base/cleanup.h"
+#include "base/embed.h"
 #include "settings.h"
 
-__asm__(".section .rodata\n"
-	"filter_start: .incbin \"filter.so\"\n"
-	"filter_end:\n"
-	".previous");
-extern const char filter_start[] __attribute__((visibility("hidden"))),
-	filter_end[] __attribute__((visibility("hidden")));
+EMBED(filter_file, "filter.so");
 
 /* Its code will run in the command, so nobody else may be able to change it. LD_PRELOAD has no quoting. */
 static bool claim_folder(const char *folder)
@@ -47,8 +43,8 @@ static bool put_file(const char *path, const char *contents, size_t size)
 char *preload_install(int64_t rate, GError **error)
 {
 	const char *const places[] = { "/var/tmp", g_get_tmp_dir(), "/dev/shm" };
-	size_t size = filter_end - filter_start;
-	g_autofree char *filter = g_memdup2(filter_start, size);
+	size_t size = filter_file_end - filter_file;
+	g_autofree char *filter = g_memdup2(filter_file, size);
 	struct filter_settings settings = { FILTER_MAGIC, rate };
 
 	memcpy(memmem(filter, size, settings.magic, sizeof(settings.magic)), &settings, sizeof(settings));

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/units.h"
@@ -26,6 +25,13 @@ static int64_t field(const char *status, const char *key)
 	const char *line = strstr(status, key);
 
 	return line ? g_ascii_strtoll(line + strlen(key), NULL, 10) : -1;
+}
+
+static int64_t second_field(const char *status, const char *key)
+{
+	const char *line = strstr(status, key);
+
+	return line ? field(line + strlen(key) + 1, "\t") : -1;
 }
 
 static int64_t last_field(const char *status, const char *key)
@@ -50,6 +56,7 @@ struct proc_status proc_status(int pid)
 		.file_bytes = rss_kib < 0 ? -1 : (rss_kib - field(status, "\nRssAnon:")) * 1024,
 		.seccomp = field(status, "\nSeccomp:"),
 		.uid = field(status, "\nUid:"),
+		.effective_uid = second_field(status, "\nUid:"),
 		.inner_pid = last_field(status, "\nNStgid:"),
 		.is_stopped = strstr(status, "\nState:\tT"),
 	};
@@ -162,12 +169,19 @@ int open_inside(int root, const char *path, int flags)
 	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
 }
 
-int proc_open_inside(int pid, const char *path, int flags)
+int proc_open_root(int pid)
 {
 	g_autofree char *link = g_strdup_printf("/proc/%d/root", pid);
-	auto_fd root = open(link, O_PATH | O_CLOEXEC);
 
-	return open_inside(root, path, flags);
+	return open(link, O_PATH | O_CLOEXEC);
+}
+
+/* Without O_NONBLOCK, its owner's lease could keep us waiting. */
+int proc_reopen(int handle)
+{
+	g_autofree char *link = proc_fd_link(handle);
+
+	return open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
 char *proc_fd_link(int fd)
@@ -183,16 +197,6 @@ char *proc_link_path(const char *link)
 	if (path && g_str_has_suffix(path, deleted))
 		path[strlen(path) - strlen(deleted)] = '\0';
 	return path;
-}
-
-void allow_many_descriptors(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
 }
 
 bool proc_is_secure_exec(int pid)

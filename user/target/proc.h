@@ -12,7 +12,8 @@ struct proc_status {
 	int64_t threads;
 	int64_t rss_bytes, file_bytes;
 	int64_t seccomp;
-	int64_t uid;	   /* the real one */
+	int64_t uid; /* the real one */
+	int64_t effective_uid;
 	int64_t inner_pid; /* as it sees itself, in its own namespace */
 	bool is_stopped;
 };
@@ -46,20 +47,19 @@ int proc_live_thread(int pid, int other_than);
 /* Whether /proc is mounted, and shows the caller's own pid namespace. */
 bool proc_is_ours(void);
 
-/* Opens a path as the process would see it. No link can lead out of its root. */
-int proc_open_inside(int pid, const char *path, int flags);
+int proc_open_root(int pid);
 
-/* The same under a root that was opened earlier. */
+/* Opens a path as a process with that root would see it. No link can lead out. */
 int open_inside(int root, const char *path, int flags);
+
+/* For reading, from an O_PATH descriptor that is known to be of a regular file. */
+int proc_reopen(int handle);
 
 /* A link that opens the very file behind one of our descriptors, whatever has happened to its name. */
 char *proc_fd_link(int fd);
 
 /* The path that such a link, or any in /proc, stands for; or NULL. */
 char *proc_link_path(const char *link);
-
-/* Raises the limit on open files as far as it goes: some stay open for each process and library. */
-void allow_many_descriptors(void);
 
 /* Whether its exec raised its rights, as that of a set-user-ID program does. */
 bool proc_is_secure_exec(int pid);

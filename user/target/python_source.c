@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define BOM "\xef\xbb\xbf"
+#define LONGEST_NAME 512
 #define SPACES " \t\f"
 
 struct scanner {
@@ -82,6 +83,9 @@ static char *open_scope(struct scanner *scanner, GArray *scopes, size_t indent)
 	const char *prefix = scopes->len ? g_array_index(scopes, struct scope, scopes->len - 1).prefix : "";
 	char *name = g_strdup_printf("%s%.*s", prefix, (int)strcspn(scanner->at, SPACES "(:\\\r\n"), scanner->at);
 
+	/* Each name repeats its scope's, so a long one could fill the memory. */
+	if (strlen(name) > LONGEST_NAME)
+		g_strlcpy(name, "?", 2);
 	g_array_append_val(scopes,
 			   ((struct scope){ indent, g_strconcat(name, is_function ? ".<locals>." : ".", NULL) }));
 	return name;

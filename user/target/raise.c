@@ -35,24 +35,13 @@ static bool run_sudo(char **argv, const struct command *command, int channel)
 }
 
 /* Passes signals on until the command has ended, and returns its wait status. */
-static int wait_for_command(struct relay *relay, int pid)
+static int wait_for_command(struct relay *relay)
 {
-	struct pollfd signals = { relay_fd(relay), POLLIN, 0 };
 	int status;
 
-	for (;;) {
-		int changed = waitpid(pid, &status, WNOHANG | WUNTRACED);
-
-		if (changed < 0)
-			return W_EXITCODE(STATUS_FAILED, 0);
-		if (changed && !WIFSTOPPED(status))
-			return status;
-		if (!changed)
-			poll(&signals, 1, -1);
-		relay_pass_on(relay);
-		if (changed)
-			relay_command_stopped(relay);
-	}
+	while (!relay_reap(relay, &status))
+		poll(&(struct pollfd){ relay_fd(relay), POLLIN, 0 }, 1, -1);
+	return status;
 }
 
 int raise_tracer(char **argv, struct command *command)
@@ -69,7 +58,7 @@ int raise_tracer(char **argv, struct command *command)
 
 	send(channel[0], "", 1, MSG_NOSIGNAL);
 
-	int wait_status = wait_for_command(relay, command->pid), status = command_status(wait_status);
+	int wait_status = wait_for_command(relay), status = command_status(wait_status);
 
 	send(channel[0], &wait_status, sizeof(wait_status), MSG_NOSIGNAL);
 	relay_destroy(relay);

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/error.h"
 
 struct relay {
 	int command_pid;
@@ -61,6 +62,7 @@ struct relay *relay_create(int command_pid)
 
 	if (command_pid)
 		sigfillset(&set);
+	sigdelset(&set, SIGBUS); /* see file_view.h */
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	if (command_pid && !socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) {
 		relay->witness_pid = fork();
@@ -127,4 +129,19 @@ void relay_command_stopped(struct relay *relay)
 	relay->stop_signal = 0;
 	sigprocmask(SIG_UNBLOCK, &stop, NULL);
 	sigprocmask(SIG_BLOCK, &stop, NULL);
+}
+
+bool relay_reap(struct relay *relay, int *wait_status)
+{
+	int changed;
+
+	relay_pass_on(relay);
+	while ((changed = waitpid(relay->command_pid, wait_status, WNOHANG | WUNTRACED)) > 0 &&
+	       WIFSTOPPED(*wait_status)) {
+		relay_pass_on(relay);
+		relay_command_stopped(relay);
+	}
+	if (changed < 0)
+		*wait_status = W_EXITCODE(STATUS_FAILED, 0);
+	return changed;
 }

@@ -6,13 +6,15 @@
 #include "target/cpython_code.h"
 #include "target/python_source.h"
 
+#define LARGEST_SOURCE (16 << 20)
+
 struct code {
 	struct code_event header;
 	GByteArray *parts;
 };
 
 struct codes {
-	struct modules *modules;
+	struct roots *roots;
 	GHashTable *sources; /* the qualified names in each file */
 	GMutex lock;
 	GHashTable *by_id;
@@ -24,11 +26,11 @@ static void code_destroy(void *code)
 	g_free(code);
 }
 
-struct codes *codes_create(struct modules *modules)
+struct codes *codes_create(struct roots *roots)
 {
 	struct codes *codes = g_new0(struct codes, 1);
 
-	codes->modules = modules;
+	codes->roots = roots;
 	codes->sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
 	codes->by_id = g_hash_table_new_full(NULL, NULL, NULL, code_destroy);
 	return codes;
@@ -64,17 +66,32 @@ void codes_add_piece(struct codes *codes, const struct code_piece_event *event, 
 			    size - offsetof(struct code_piece_event, words));
 }
 
-/* The name stays plain unless the file, as it is now, defines it on that very line. */
-static void qualify(struct codes *codes, struct frame *frame, int first_line)
+/* As the process that ran the code could read it. */
+static char *read_source(struct codes *codes, const struct code_event *code, const char *path)
 {
-	if (!g_hash_table_contains(codes->sources, frame->file)) {
-		g_autofree char *source = modules_read_source(codes->modules, frame->file);
+	g_auto(viewpoint) process = { roots_on_mount(codes->roots, code->root_mount), code->uid, code->gid };
+	auto_fd file = g_path_is_absolute(path) ? viewpoint_open(&process, path) : -1;
+	off_t size = lseek(file, 0, SEEK_END);
+	char *text = g_malloc0(size > 0 && size <= LARGEST_SOURCE ? size + 1 : 1);
 
-		g_hash_table_insert(codes->sources, g_strdup(frame->file), python_source_names(source ?: ""));
+	if (size > 0 && size <= LARGEST_SOURCE && pread(file, text, size, 0) != size)
+		*text = '\0';
+	return text;
+}
+
+/* The name stays plain unless the file, as it is now, defines it on that very line. */
+static void qualify(struct codes *codes, struct frame *frame, const struct code_event *code)
+{
+	g_autofree char *key = g_strdup_printf("%u %u %s", code->root_mount, code->uid, frame->file);
+
+	if (!g_hash_table_contains(codes->sources, key)) {
+		g_autofree char *source = read_source(codes, code, frame->file);
+
+		g_hash_table_insert(codes->sources, g_strdup(key), python_source_names(source));
 	}
 
 	const char *name =
-		g_hash_table_lookup(g_hash_table_lookup(codes->sources, frame->file), GINT_TO_POINTER(first_line));
+		g_hash_table_lookup(g_hash_table_lookup(codes->sources, key), GINT_TO_POINTER(code->first_line));
 	const char *dot = name ? strrchr(name, '.') : NULL;
 
 	if (dot && !strcmp(dot + 1, frame->function)) {
@@ -88,7 +105,7 @@ GArray *codes_frames_at(struct codes *codes, uint64_t place)
 	const struct code *code = code_by_id(codes, (place ^ FRAME_PYTHON) >> CODE_ID_SHIFT);
 	struct frame frame = { .kind = FRAME_KIND_PYTHON };
 
-	if (code) {
+	if (code && code->parts->len) {
 		const struct code_event *header = &code->header;
 		const uint8_t *name = code->parts->data, *file = name + header->sizes[CODE_NAME];
 		struct line_table lines = { file + header->sizes[CODE_FILE], header->sizes[CODE_LINES],
@@ -98,7 +115,7 @@ GArray *codes_frames_at(struct codes *codes, uint64_t place)
 		frame.file = cpython_string(file, header->sizes[CODE_FILE], header->widths[CODE_FILE]);
 		frame.line = lines.size < MAX_CODE_PART ? cpython_line(&lines, (int32_t)place) : 0;
 		if (!header->is_qualified)
-			qualify(codes, &frame, header->first_line);
+			qualify(codes, &frame, header);
 	}
 	return g_array_append_val(frames_new(), frame);
 }

@@ -1,11 +1,11 @@
 /* The Python code objects that the BPF programs have sent. They outlive their processes. Any thread may call these. */
 #pragma once
 
-#include "trace/modules.h"
+#include "target/roots.h"
 
 struct codes;
 
-struct codes *codes_create(struct modules *modules);
+struct codes *codes_create(struct roots *roots);
 void codes_destroy(struct codes *codes);
 
 void codes_add(struct codes *codes, const struct code_event *event);

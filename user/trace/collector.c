@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
+#include "base/sums.h"
 #include "base/units.h"
 #include "trace/history.h"
 #include "trace/images.h"
@@ -383,15 +384,13 @@ void collector_warn(struct collector *collector, struct image *image, const char
 {
 	LOCK_SCOPE(&collector->lock);
 	struct slot *slot = slot_of(collector, image);
-	void *key = (void *)g_intern_string(code);
-	int count = GPOINTER_TO_INT(g_hash_table_lookup(slot->warning_counts, key)) + 1;
+	int64_t count = sum_add(slot->warning_counts, g_intern_string(code), 1);
 	va_list arguments;
 
 	va_start(arguments, format);
 	g_autofree char *message = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
 
-	g_hash_table_insert(slot->warning_counts, key, GINT_TO_POINTER(count));
 	warnings_add(history_records(slot->history)->warnings, code, incomplete, count, message);
 }
 

@@ -125,10 +125,10 @@ static void task_clear(void *task)
 	g_free(((struct task *)task)->name);
 }
 
-struct file_duties *duties_of_file(struct duties *duties, const struct module *module)
+struct file_duties *duties_of_file(struct duties *duties, struct naming *naming, struct module *module)
 {
 	struct file_duties *file = g_new0(struct file_duties, 1);
-	g_autoptr(GArray) matches = pack_search_file(duties->search, module);
+	g_autoptr(GArray) matches = pack_search_file(duties->search, naming, module, &file->problem);
 	const struct pack_match *all = (struct pack_match *)matches->data;
 
 	file->tasks = array_new(sizeof(struct task), task_clear);

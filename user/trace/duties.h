@@ -35,5 +35,5 @@ struct file_duties {
 	char *problem;	    /* why a function has no task, or NULL */
 };
 
-struct file_duties *duties_of_file(struct duties *duties, const struct module *module);
+struct file_duties *duties_of_file(struct duties *duties, struct naming *naming, struct module *module);
 void file_duties_destroy(struct file_duties *file);

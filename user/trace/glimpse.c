@@ -1,5 +1,7 @@
 #include "trace/glimpse.h"
 
+#include "base/sums.h"
+
 #define SITES_TOP 1000
 
 static void site_clear(void *site)
@@ -23,10 +25,7 @@ static void add_sites(struct glimpse *glimpse, const struct interval *interval)
 	while (g_hash_table_iter_next(&each, (void **)&change, NULL)) {
 		if (family_is_pool(change->family))
 			continue;
-		stack = GSIZE_TO_POINTER(change->stack);
-		g_hash_table_insert(
-			sums, stack,
-			GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(sums, stack)) + change->bytes));
+		sum_add(sums, GSIZE_TO_POINTER(change->stack), change->bytes);
 		glimpse->bytes += change->bytes;
 	}
 	g_hash_table_iter_init(&each, sums);

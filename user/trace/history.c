@@ -6,6 +6,7 @@
 #include "trace/pools.h"
 #include "trace/threads.h"
 
+#define MAX_MARKERS 2000000
 #define LAST_EPOCH 4000000000u /* well before they wrap */
 
 struct waiting_cut {
@@ -28,7 +29,7 @@ struct history {
 	GArray *mapped;			     /* the mmap family's live bytes in each of the latest epochs */
 	guint whole_intervals, whole_epochs; /* how many of each were over when this harvest began */
 	struct mappings *mappings;
-	int64_t unknown_remaps, unseen_handles;
+	int64_t unknown_remaps, unseen_handles, dropped_markers;
 	struct handles *handles;
 	struct pools *pools;
 	GHashTable *threads;
@@ -183,7 +184,11 @@ static void apply_cut(struct history *history, const struct waiting_cut *cut)
 		end_early(history);
 		break;
 	case EVENT_MARKER:
-		place_marker(history, cut);
+		if (history->marker_epochs->len < MAX_MARKERS || event->marker.source == SOURCE_END)
+			place_marker(history, cut);
+		else
+			warn(history, "markers-full", true, ++history->dropped_markers,
+			     "the markers after the first two million were dropped: place fewer, or trace for less long");
 		break;
 	case EVENT_UNMAPPING:
 		mappings_begin(history->mappings, &event->mapping);

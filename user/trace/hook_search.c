@@ -4,6 +4,9 @@
 
 #include "binary/names.h"
 
+#define MOST_PREFIXES 64
+#define LONGEST_NAME 256
+
 struct search {
 	const struct elf_file *file;
 	GArray *matches;
@@ -34,7 +37,8 @@ static void match_plain(const char *name, const GElf_Sym *symbol, void *data)
 
 	if (function && (!may_be_internal || function->place == PLACE_ANY))
 		g_array_append_val(search->matches, ((struct hook_match){ function, name, *symbol }));
-	else if (!function && !g_str_has_prefix(name, "_Z") && g_str_has_suffix(name, HOOK_PREFIX_SIGN))
+	else if (!function && search->prefixes->len < MOST_PREFIXES && !g_str_has_prefix(name, "_Z") &&
+		 strnlen(name, LONGEST_NAME) < LONGEST_NAME && g_str_has_suffix(name, HOOK_PREFIX_SIGN))
 		g_ptr_array_add(search->prefixes, g_strndup(name, strlen(name) - strlen(HOOK_PREFIX_SIGN)));
 }
 

@@ -244,6 +244,21 @@ static bool lacks_breakpoint(const struct mapped_code *code, const struct site *
 	       pread(code->module->fd, &in_file, 1, (off_t)site->file_offset) == 1 && in_memory == in_file;
 }
 
+/* Anyone can make a file with another's identity, and the probes that suit it could crash the other's users. */
+static int open_twin(const struct mapped_code *code, GError **failure)
+{
+	auto_fd twin = open(code->mapping.link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	g_autoptr(elf_file) file = twin < 0 ? NULL : elf_file_open(twin);
+
+	if (twin < 0 || (file && elf_file_has_code_of(file, code->module->elf)))
+		return g_steal_fd(&twin);
+	if (!*failure)
+		set_error(failure,
+			  "%s has the size, time and inode of a file with other code: touch it, and trace again",
+			  code->module->path);
+	return -1;
+}
+
 /* Snapshots and images hold files that agree in identity, and a probe on one does nothing to the others. */
 static void arm_twins(struct libraries *libraries, const struct plan *plan, const GArray *all, int thread,
 		      GError **failure)
@@ -256,7 +271,7 @@ static void arm_twins(struct libraries *libraries, const struct plan *plan, cons
 		    modules_open(libraries->tracer->modules, code->mapping.link) != code->module)
 			continue;
 
-		auto_fd twin = open(code->mapping.link, O_PATH | O_CLOEXEC);
+		auto_fd twin = open_twin(code, failure);
 
 		if (twin >= 0 && probe_set_arm_twin(libraries->probes, plan, twin, *failure ? NULL : failure) &&
 		    lacks_breakpoint(code, site, thread) && !libraries->image->fate && !*failure)
@@ -278,7 +293,7 @@ static void set_mapped(struct libraries *libraries, GArray *all)
 			g_ptr_array_add(libraries->mapped, code->module);
 	for (guint i = 0; i < before->len; i++)
 		if (!g_hash_table_contains(now, g_ptr_array_index(before, i)))
-			module_preserve(g_ptr_array_index(before, i));
+			modules_preserve(libraries->tracer->modules, g_ptr_array_index(before, i));
 }
 
 bool libraries_look(struct libraries *libraries, int thread, GError **error)
@@ -321,8 +336,11 @@ bool libraries_may_grow(const struct libraries *libraries)
 					       "execvpe",     "execl",	      "execlp", "execle", "fexecve",
 					       "posix_spawn", "posix_spawnp", "system", "popen",  NULL };
 
-	for (guint i = 0; i < libraries->mapped->len; i++)
-		if (elf_file_imports_any(((struct module *)g_ptr_array_index(libraries->mapped, i))->elf, loaders))
+	for (guint i = 0; i < libraries->mapped->len; i++) {
+		const struct module *module = g_ptr_array_index(libraries->mapped, i);
+
+		if (module->is_too_slow || elf_file_imports_any(module->elf, loaders))
 			return true;
+	}
 	return false;
 }

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
+#include "base/descriptors.h"
 #include "target/proc.h"
 #include "trace/named_probes.h"
 
@@ -95,6 +96,7 @@ static int attach_perf(const struct link_request *request, const char *path, gui
 
 static bool keep(int link, GArray *links)
 {
+	link = descriptor_keep(link);
 	if (link >= 0)
 		g_array_append_val(links, link);
 	return link >= 0;

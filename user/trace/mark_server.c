@@ -1,86 +1,75 @@
 #include "trace/mark_server.h"
 
-#include <sys/epoll.h>
-
-#include "target/mark_channel.h"
-
-#define MAX_CLIENTS 256
+#include "target/mark_reception.h"
+#include "target/proc.h"
 
 struct mark_server {
 	struct tracees *tracees;
 	uid_t owner;
-	int listener, events;
-	GArray *clients; /* descriptors, oldest first */
+	struct mark_reception *reception;
 	question_handler *handle;
 	void *data;
 };
 
-static void wait_for(const struct mark_server *server, int fd)
-{
-	epoll_ctl(server->events, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN, { .fd = fd } });
-}
-
 struct mark_server *mark_server_create(struct tracees *tracees, uid_t owner, question_handler *handle, void *data,
 				       GError **error)
 {
-	int listener = mark_channel_listen(error);
+	struct mark_server server = { tracees, owner, mark_reception_open(error), handle, data };
 
-	if (listener < 0)
-		return NULL;
-
-	struct mark_server *server = g_new(struct mark_server, 1);
-
-	*server = (struct mark_server){ tracees,
-					owner,
-					listener,
-					epoll_create1(EPOLL_CLOEXEC),
-					array_new(sizeof(int), (GDestroyNotify)close_fd),
-					handle,
-					data };
-	wait_for(server, listener);
-	return server;
+	return server.reception ? g_memdup2(&server, sizeof(server)) : NULL;
 }
 
 void mark_server_destroy(struct mark_server *server)
 {
-	g_array_unref(server->clients);
-	close_fd(&server->listener);
-	close_fd(&server->events);
+	mark_reception_close(server->reception);
 	g_free(server);
 }
 
 int mark_server_fd(const struct mark_server *server)
 {
-	return server->events;
+	return mark_reception_fd(server->reception);
 }
 
-static void mark(void *pid, void *tracee, void *label)
+static bool is_owner(const struct mark_server *server, const struct mark_request *request)
 {
-	tracee_mark(tracee, SOURCE_SHELL, label);
+	return !request->sender.uid || request->sender.uid == server->owner;
+}
+
+/* One tracer may have the processes of several users. */
+static bool may_reach(const struct mark_server *server, const struct mark_request *request, const struct tracee *tracee)
+{
+	struct proc_status status = proc_status(is_owner(server, request) ? 0 : tracee->thread);
+
+	return is_owner(server, request) || status.uid == request->sender.uid ||
+	       status.effective_uid == request->sender.uid;
 }
 
 static enum mark_answer grant(struct mark_server *server, struct mark_request *request)
 {
 	struct tracees *tracees = server->tracees;
+	GHashTableIter each;
 
 	tracees_catch_up(tracees);
 
 	/* Under `system`, being traced says nothing about who one is. */
 	bool is_inside = !tracees->tracer->everywhere && tracees_find(tracees, request->sender.pid);
-	struct tracee *named = tracees_find(tracees, request->pid);
+	struct tracee *tracee = tracees_find(tracees, request->pid);
 
-	if (request->names_process ? !named : !is_inside)
+	if (request->names_process ? !tracee : !is_inside)
 		return MARK_NOT_MINE;
-	if (!is_inside && request->sender.uid && request->sender.uid != server->owner)
+	if ((!is_inside && !is_owner(server, request)) || (tracee && !may_reach(server, request, tracee)))
 		return MARK_DENIED;
-	if (named)
-		return tracee_mark(named, SOURCE_SHELL, request->label) ? MARK_PLACED : MARK_NOT_MINE;
-	g_hash_table_foreach(tracees->by_pid, mark, request->label);
+	if (tracee)
+		return tracee_mark(tracee, SOURCE_SHELL, request->label) ? MARK_PLACED : MARK_NOT_MINE;
+	g_hash_table_iter_init(&each, tracees->by_pid);
+	while (g_hash_table_iter_next(&each, NULL, (void **)&tracee))
+		if (may_reach(server, request, tracee))
+			tracee_mark(tracee, SOURCE_SHELL, request->label);
 	return MARK_PLACED;
 }
 
 /* A process may ask about itself alone. */
-static void pass_on(struct mark_server *server, int client, const struct mark_request *request)
+static void pass_on(struct mark_server *server, const struct mark_request *request)
 {
 	struct tracees *tracees = server->tracees;
 
@@ -88,49 +77,22 @@ static void pass_on(struct mark_server *server, int client, const struct mark_re
 
 	const struct tracee *tracee = tracees_find(tracees, request->sender.pid);
 
-	if (!tracee || tracees->tracer->everywhere || !tracee->image->counting || !tracee->published)
+	if (!tracee || tracees->tracer->everywhere || !tracee->image->counting || !tracee->published ||
+	    !may_reach(server, request, tracee))
 		return;
 
-	struct asker asker = { client, collector_process_id(tracees->tracer->collector, tracee->image),
-			       !request->sender.uid || request->sender.uid == server->owner };
+	struct asker asker = { request->client, collector_process_id(tracees->tracer->collector, tracee->image),
+			       is_owner(server, request) };
 
 	server->handle(&asker, request->label, server->data);
 }
 
-static void accept_client(struct mark_server *server)
-{
-	int client = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
-
-	if (client < 0)
-		return;
-	if (server->clients->len == MAX_CLIENTS)
-		g_array_remove_index(server->clients, 0);
-	g_array_append_val(server->clients, client);
-	wait_for(server, client);
-}
-
-static void serve_client(struct mark_server *server, int client)
-{
-	struct mark_request request;
-	bool makes_sense = mark_channel_receive(client, &request);
-
-	if (makes_sense && request.is_question)
-		pass_on(server, client, &request);
-	else if (makes_sense)
-		mark_channel_answer(client, grant(server, &request));
-	for (guint i = 0; i < server->clients->len; i++)
-		if (g_array_index(server->clients, int, i) == client)
-			g_array_remove_index(server->clients, i);
-}
-
 void mark_server_serve(struct mark_server *server)
 {
-	struct epoll_event event;
+	g_autoptr(mark_request) request = mark_reception_take(server->reception);
 
-	if (epoll_wait(server->events, &event, 1, 0) != 1)
-		return;
-	if (event.data.fd == server->listener)
-		accept_client(server);
-	else
-		serve_client(server, event.data.fd);
+	if (request && request->is_question)
+		pass_on(server, request);
+	else if (request)
+		mark_channel_answer(request->client, grant(server, request));
 }

@@ -1,5 +1,4 @@
-/* Places the markers that `heapdelta mark` asks for, passes questions on, and decides who may ask. It never waits for a
- * client. */
+/* Places the markers that `heapdelta mark` asks for, passes questions on, and decides who may ask. */
 #pragma once
 
 #include "trace/tracees.h"

@@ -7,23 +7,21 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
-#include "model/stack.h"
+#include "base/descriptors.h"
+#include "base/effort.h"
 #include "target/proc.h"
 
-#define MAX_ROOTS 256
-#define MAX_SOURCE_SIZE (16 << 20)
-#define MAX_PRESERVED_SIZE (64 << 20)
+#define LARGEST_COPY (64 << 20)
+#define ALL_COPIES (1 << 30)
+#define NOBODY 65534
 
 struct modules {
 	struct programs *programs;
+	struct roots *roots;
+	uint64_t copied_bytes;
+
 	GMutex lock;
 	GHashTable *by_identity, *by_id;
-	GArray *roots;
-};
-
-struct root {
-	int fd;
-	uint64_t mount, inode;
 };
 
 static guint identity_hash(const void *key)
@@ -38,39 +36,10 @@ static gboolean identity_equal(const void *a, const void *b)
 	return !memcmp(a, b, sizeof(struct file_identity));
 }
 
-static bool identify(int fd, struct file_identity *identity)
-{
-	struct stat file;
-
-	if (fstat(fd, &file))
-		return false;
-	*identity = (struct file_identity){ file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec, file.st_ino };
-	errno = EINVAL;
-	return S_ISREG(file.st_mode);
-}
-
-static bool is_file(int fd, const struct file_identity *expected)
-{
-	struct file_identity identity;
-
-	return identify(fd, &identity) && identity_equal(&identity, expected);
-}
-
-/* The target chooses the paths, so nothing is really opened until it is known to be a regular file. */
-static int open_for_reading(int handle, char **path)
-{
-	g_autofree char *link = proc_fd_link(handle);
-
-	if (path && !*path)
-		*path = proc_link_path(link);
-	return open(link, O_RDONLY | O_CLOEXEC);
-}
-
 static void module_destroy(void *data)
 {
 	struct module *module = data;
 
-	g_clear_pointer(&module->symbols, symbols_close);
 	g_clear_pointer(&module->elf, elf_file_close);
 	close_fd(&module->fd);
 	close_fd(&module->naming_fd);
@@ -86,14 +55,13 @@ struct modules *modules_create(struct programs *programs)
 	modules->programs = programs;
 	modules->by_identity = g_hash_table_new_full(identity_hash, identity_equal, NULL, module_destroy);
 	modules->by_id = g_hash_table_new(NULL, NULL);
-	modules->roots = array_new(sizeof(struct root), (GDestroyNotify)close_fd);
-	modules_add_root(modules, getpid());
+	modules->roots = roots_create();
 	return modules;
 }
 
 void modules_destroy(struct modules *modules)
 {
-	g_array_unref(modules->roots);
+	roots_destroy(modules->roots);
 	g_hash_table_unref(modules->by_id);
 	g_hash_table_unref(modules->by_identity);
 	g_free(modules);
@@ -141,12 +109,35 @@ static void classify_program(struct module *module)
 	module->raises_rights = !fstat(module->fd, &file) && file.st_mode & (S_ISUID | S_ISGID);
 }
 
+static void read_file(struct module *module)
+{
+	effort_begin();
+	module->elf = elf_file_open(module->fd);
+	if (module->elf)
+		look_for_python(module);
+	if (module->elf && elf_file_is_executable(module->elf))
+		classify_program(module);
+	module->is_too_slow = !effort_end();
+}
+
+/* Its links to other files are followed with its owner's rights. What anyone may have written has nobody's. */
+static void set_naming_file(struct module *module, int fd)
+{
+	struct stat file;
+
+	module->naming_fd = fd;
+	if (fstat(fd, &file) || file.st_mode & (file.st_uid ? S_IWOTH : S_IWOTH | (file.st_gid ? S_IWGRP : 0)))
+		file.st_uid = file.st_gid = NOBODY;
+	module->uid = file.st_uid;
+	module->gid = file.st_gid;
+}
+
 struct module *modules_open(struct modules *modules, const char *path)
 {
 	auto_fd handle = open(path, O_PATH | O_CLOEXEC);
 	struct file_identity identity;
 
-	if (handle < 0 || !identify(handle, &identity))
+	if (handle < 0 || !file_identify(handle, &identity))
 		return NULL;
 
 	struct module *module = module_for(modules, &identity);
@@ -156,16 +147,15 @@ struct module *modules_open(struct modules *modules, const char *path)
 
 	LOCK_SCOPE(&module->naming);
 
-	module->fd = open_for_reading(handle, &module->path);
+	g_autofree char *link = proc_fd_link(handle);
+
+	module->path = module->path ?: proc_link_path(link) ?: g_strdup(path);
+	module->fd = descriptor_keep(proc_reopen(handle));
 	if (module->fd < 0)
 		return NULL;
 	if (module->naming_fd < 0)
-		module->naming_fd = open_for_reading(handle, NULL);
-	module->elf = elf_file_open(module->fd);
-	if (module->elf)
-		look_for_python(module);
-	if (module->elf && elf_file_is_executable(module->elf))
-		classify_program(module);
+		set_naming_file(module, descriptor_keep(fcntl(module->fd, F_DUPFD_CLOEXEC, 0)));
+	read_file(module);
 	if (!modules->programs)
 		return module;
 
@@ -179,51 +169,17 @@ struct module *modules_open(struct modules *modules, const char *path)
 	return module;
 }
 
-void modules_add_root(struct modules *modules, int pid)
+struct roots *modules_roots(const struct modules *modules)
 {
-	LOCK_SCOPE(&modules->lock);
-	g_autofree char *link = g_strdup_printf("/proc/%d/root", pid);
-	auto_fd fd = open(link, O_PATH | O_CLOEXEC);
-	struct statx found;
-
-	if (statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &found))
-		return;
-	array_for_each(struct root, root, modules->roots)
-		if (root->mount == found.stx_mnt_id && root->inode == found.stx_ino)
-			return;
-	if (modules->roots->len == MAX_ROOTS)
-		g_array_remove_index(modules->roots, 1); /* the oldest but our own */
-	g_array_append_val(modules->roots, ((struct root){ g_steal_fd(&fd), found.stx_mnt_id, found.stx_ino }));
+	return modules->roots;
 }
 
 static int open_under_roots(struct modules *modules, const char *path, const struct file_identity *identity)
 {
-	LOCK_SCOPE(&modules->lock);
+	auto_fd root = roots_holding(modules->roots, path, identity);
+	auto_fd handle = open_inside(root, path, O_PATH);
 
-	array_for_each(struct root, root, modules->roots) {
-		auto_fd handle = open_inside(root->fd, path, O_PATH);
-
-		if (is_file(handle, identity))
-			return open_for_reading(handle, NULL);
-	}
-	return -1;
-}
-
-char *modules_read_source(struct modules *modules, const char *path)
-{
-	LOCK_SCOPE(&modules->lock);
-	struct file_identity identity;
-	char *text = NULL;
-
-	/* The newest first: a container's file before the host's of the same name. */
-	for (guint i = modules->roots->len; i-- > 0 && !text && g_path_is_absolute(path);) {
-		auto_fd handle = open_inside(g_array_index(modules->roots, struct root, i).fd, path, O_PATH);
-		g_autofree char *link = proc_fd_link(handle);
-
-		if (identify(handle, &identity) && identity.size && identity.size <= MAX_SOURCE_SIZE)
-			g_file_get_contents(link, &text, NULL, NULL);
-	}
-	return text;
+	return file_is(handle, identity) ? descriptor_keep(proc_reopen(handle)) : -1;
 }
 
 struct module *modules_add_record(struct modules *modules, const struct file_record *file)
@@ -240,7 +196,7 @@ struct module *modules_add_record(struct modules *modules, const struct file_rec
 		g_string_prepend_c(g_string_prepend(path, name), '/');
 	if (!module->path)
 		module->path = g_strdup(path->str);
-	module->naming_fd = open_under_roots(modules, path->str, &module->identity);
+	set_naming_file(module, open_under_roots(modules, path->str, &module->identity));
 	return module;
 }
 
@@ -261,68 +217,30 @@ struct module *modules_find(struct modules *modules, const struct file_identity 
 
 bool module_is_intact(const struct module *module)
 {
-	return is_file(module->fd, &module->identity);
+	return file_is(module->fd, &module->identity);
 }
 
-void module_preserve(struct module *module)
+void modules_preserve(struct modules *modules, struct module *module)
 {
 	LOCK_SCOPE(&module->naming);
 	off_t size = (off_t)module->identity.size, copied = 0;
 
-	if (module->is_copy || size > MAX_PRESERVED_SIZE)
+	if (module->is_copy || size > LARGEST_COPY || modules->copied_bytes > ALL_COPIES)
 		return;
 
-	int copy = memfd_create("module", MFD_CLOEXEC);
+	auto_fd copy = descriptor_keep(memfd_create("module", MFD_CLOEXEC));
 
-	if (sendfile(copy, module->naming_fd, &copied, size) != size ||
-	    !is_file(module->naming_fd, &module->identity)) {
-		close_fd(&copy);
+	if (sendfile(copy, module->naming_fd, &copied, size) != size || !file_is(module->naming_fd, &module->identity))
 		return;
-	}
-	g_clear_pointer(&module->symbols, symbols_close);
 	close_fd(&module->naming_fd);
-	module->naming_fd = copy;
+	module->naming_fd = g_steal_fd(&copy);
 	module->is_copy = true;
+	modules->copied_bytes += size;
 }
 
-static GArray *one_frame(struct frame frame)
+struct module *modules_by_id(struct modules *modules, uint64_t id)
 {
-	return g_array_append_val(frames_new(), frame);
-}
+	LOCK_SCOPE(&modules->lock);
 
-/* A program that has it linked in also has code of its own. */
-static bool is_cpython(const struct module *module, const char *function)
-{
-	return module->is_interpreter ||
-	       (module->python && function && g_str_has_prefix(function + (*function == '_'), "Py"));
-}
-
-static GArray *name_address(struct module *module, uint64_t address)
-{
-	LOCK_SCOPE(&module->naming);
-	bool intact = module->is_copy || is_file(module->naming_fd, &module->identity);
-
-	if (intact && !module->symbols)
-		module->symbols = symbols_open(module->naming_fd, module->path);
-
-	GArray *frames = intact ? symbols_frames_at(module->symbols, address) : one_frame((struct frame){ 0 });
-
-	array_for_each(struct frame, frame, frames) {
-		frame->module = g_strdup(module->path);
-		frame->offset = address;
-		if (is_cpython(module, frame->function))
-			frame->kind = FRAME_KIND_INTERPRETER;
-	}
-	return frames;
-}
-
-GArray *modules_frames_at(struct modules *modules, uint64_t frame)
-{
-	g_mutex_lock(&modules->lock);
-	struct module *module = g_hash_table_lookup(modules->by_id, GSIZE_TO_POINTER(frame >> FRAME_ADDRESS_BITS));
-	g_mutex_unlock(&modules->lock);
-
-	if (module)
-		return name_address(module, frame_address(frame));
-	return one_frame(frame == FRAME_CUT ? (struct frame){ .cut = true } : (struct frame){ .offset = frame });
+	return g_hash_table_lookup(modules->by_id, GSIZE_TO_POINTER(id));
 }

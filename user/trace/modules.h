@@ -5,8 +5,8 @@
 #pragma once
 
 #include "binary/elf_file.h"
-#include "binary/symbols.h"
 #include "target/cpython.h"
+#include "target/roots.h"
 #include "trace/programs.h"
 
 struct module {
@@ -19,11 +19,13 @@ struct module {
 	struct cpython *python;			 /* or NULL */
 	bool is_interpreter;			 /* all its code is CPython's, or starts that */
 	bool is_go, is_sanitized, raises_rights; /* of an executable */
+	bool is_too_slow;			 /* to read, so the above may be lacking */
 
 	GMutex naming;
 	int naming_fd; /* the file or a copy of it; -1 if it could not be found */
 	bool is_copy;
-	struct symbols *symbols;
+	uid_t uid; /* of whoever decides what it holds */
+	gid_t gid;
 };
 
 struct modules;
@@ -37,7 +39,7 @@ DESTROYED_BY(modules, modules_destroy)
 struct module *modules_open(struct modules *modules, const char *path);
 
 /* The paths in events start at their process's root, which may be a container's. */
-void modules_add_root(struct modules *modules, int pid);
+struct roots *modules_roots(const struct modules *modules);
 
 /* These note a file that the BPF programs met, and look for it under the roots. */
 struct module *modules_add_record(struct modules *modules, const struct file_record *file);
@@ -46,14 +48,11 @@ void modules_add_event(struct modules *modules, const struct module_event *event
 /* modules_open() for a file that was noted. If it was not found, its `fd` is -1. */
 struct module *modules_find(struct modules *modules, const struct file_identity *identity);
 
-/* The text of a regular file of at most 16 MiB that has this path under any of the roots, or NULL. */
-char *modules_read_source(struct modules *modules, const char *path);
+/* By the id in a frame, or NULL. */
+struct module *modules_by_id(struct modules *modules, uint64_t id);
 
 /* Whether it is open, and has not been written to since. */
 bool module_is_intact(const struct module *module);
 
 /* For a file that has been unloaded, and so may be overwritten in place: names will come from a copy. */
-void module_preserve(struct module *module);
-
-/* As in struct stack. A file that has changed since it ran gives no names, rather than wrong ones. */
-GArray *modules_frames_at(struct modules *modules, uint64_t frame);
+void modules_preserve(struct modules *modules, struct module *module);

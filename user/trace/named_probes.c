@@ -9,6 +9,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "base/descriptors.h"
 #include "shared.h"
 #include "target/proc.h"
 
@@ -91,7 +92,7 @@ static void *carry(void *data)
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = job->cookie.word);
 	auto_fd event = links_open_event(&attr, gettid());
 
-	job->link = event < 0 ? -1 : bpf_link_create(job->program, event, BPF_PERF_EVENT, &options);
+	job->link = event < 0 ? -1 : descriptor_keep(bpf_link_create(job->program, event, BPF_PERF_EVENT, &options));
 	job->cause = errno;
 	return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/effort.h"
 #include "binary/names.h"
 #include "binary/probe_site.h"
 #include "trace/hook_search.h"
@@ -252,7 +253,7 @@ static void plan_python(struct plan *plan)
 /* A function whose exits cannot be found makes the capture incomplete only once it is called. */
 static void plan_packs(struct plan *plan)
 {
-	plan->duties = duties_of_file(plan->planner->planning.duties, plan->module);
+	plan->duties = duties_of_file(plan->planner->planning.duties, plan->planner->planning.naming, plan->module);
 	plan->problem = plan->problem ?: g_strdup(plan->duties->problem);
 	array_for_each(struct task, task, plan->duties->tasks) {
 		plan->planning_spared_by = task->spared_by;
@@ -270,25 +271,44 @@ static void plan_packs(struct plan *plan)
 	plan->planning_spared_by = 0;
 }
 
-static void plan_marked_function(const char *name, const GElf_Sym *symbol, void *data)
+static void plan_marked_function(struct plan *plan, const struct found_function *found, guint bit)
 {
-	struct plan *plan = data;
-	GArray *marks = plan->planner->planning.marks;
+	struct mark *mark = &g_array_index(plan->planner->planning.marks, struct mark, bit);
+	g_autoptr(code_flow) flow = code_flow_create(plan->module->elf, found->code, found->symbol);
+	struct probe *probe = probe_entry(plan, found->symbol, flow, false);
 
-	for (guint bit = 0; bit < marks->len; bit++) {
-		struct mark *mark = &g_array_index(marks, struct mark, bit);
+	mark->found = plan->has_markers = true;
+	if (probe)
+		*(mark->after ? &probe->marks_after : &probe->marks_on) |= 1u << bit;
+	if (mark->after)
+		probe_exits_or_complain(plan, found->symbol, flow);
+}
 
-		if (!symbol_enters(name, mark->symbol) || !mark_applies_to(mark, plan->module))
+static void plan_marked_functions(struct plan *plan)
+{
+	const struct planning *planning = &plan->planner->planning;
+	g_autoptr(GPtrArray) functions = g_ptr_array_new();
+	guint bits[MAX_SYMBOL_MARKERS];
+
+	for (guint bit = 0; bit < planning->marks->len; bit++) {
+		const struct mark *mark = &g_array_index(planning->marks, struct mark, bit);
+
+		if (!mark_applies_to(mark, plan->module))
 			continue;
+		bits[functions->len] = bit;
+		g_ptr_array_add(functions, mark->symbol);
+	}
+	if (!functions->len)
+		return;
 
-		g_autoptr(code_flow) flow = flow_of(plan, name, symbol);
-		struct probe *probe = probe_entry(plan, name, flow, false);
+	g_autoptr(GArray) all = naming_find(planning->naming, plan->module, functions);
 
-		mark->found = plan->has_markers = true;
-		if (probe)
-			*(mark->after ? &probe->marks_after : &probe->marks_on) |= 1u << bit;
-		if (mark->after)
-			probe_exits_or_complain(plan, name, flow);
+	if (!all)
+		note_problem(plan, "the table of symbols", "cannot be read");
+	for (guint i = 0; all && i < all->len; i++) {
+		const struct found_function *found = &g_array_index(all, struct found_function, i);
+
+		plan_marked_function(plan, found, bits[found->index]);
 	}
 }
 
@@ -302,14 +322,18 @@ static void plan_marks(struct plan *plan)
 			plan->has_markers = true;
 		}
 	}
-	array_for_each(struct mark, mark, plan->planner->planning.marks) {
-		if (mark_applies_to(mark, plan->module)) {
-			g_autoptr(symbols) symbols = symbols_open(plan->module->fd, plan->module->path);
+	plan_marked_functions(plan);
+}
 
-			symbols_visit(symbols, plan_marked_function, plan);
-			break;
-		}
-	}
+/* What was learnt from a part of a file is no ground for a probe. */
+static void end_effort(struct plan *plan, guint earlier_sites)
+{
+	if (effort_end())
+		return;
+	g_array_set_size(plan->sites, earlier_sites);
+	g_clear_pointer(&plan->problem, g_free);
+	note_problem(plan, "the code", "takes more than " G_STRINGIFY(EFFORT_LIMIT_S) " s to read");
+	plan->imports_followed = G_MAXUINT;
 }
 
 static struct plan *plan_create(struct planner *planner, struct module *module)
@@ -323,6 +347,9 @@ static struct plan *plan_create(struct planner *planner, struct module *module)
 	plan->probes = g_hash_table_new(NULL, NULL);
 	plan->entries = g_hash_table_new(NULL, NULL);
 	g_hash_table_insert(planner->plans, module, plan);
+	effort_begin();
+	if (module->is_too_slow)
+		effort_give_up();
 
 	g_autoptr(GArray) found = hook_search(module->elf);
 
@@ -352,6 +379,7 @@ static struct plan *plan_create(struct planner *planner, struct module *module)
 	if (planning->duties)
 		plan_packs(plan);
 	plan_marks(plan);
+	end_effort(plan, 0);
 	return plan;
 }
 
@@ -369,6 +397,16 @@ static void plan_import(const char *name, const GElf_Sym *symbol, void *data)
 		((struct probe *)g_ptr_array_steal_index(import->jumps, 0))->flags &= ~PROBE_DEPARTURE;
 }
 
+static void follow_imports(struct plan *plan, guint known)
+{
+	guint earlier_sites = plan->sites->len;
+
+	effort_begin();
+	elf_file_visit_symbols(plan->module->elf, SHT_DYNSYM, plan_import, plan);
+	plan->imports_followed = known;
+	end_effort(plan, earlier_sites);
+}
+
 GPtrArray *planner_plan(struct planner *planner, const GPtrArray *modules)
 {
 	GPtrArray *plans = g_ptr_array_new();
@@ -382,8 +420,7 @@ GPtrArray *planner_plan(struct planner *planner, const GPtrArray *modules)
 			struct plan *plan = g_ptr_array_index(plans, i);
 
 			if (plan->imports_followed < known)
-				elf_file_visit_symbols(plan->module->elf, SHT_DYNSYM, plan_import, plan);
-			plan->imports_followed = known;
+				follow_imports(plan, known);
 		}
 	} while (known < g_hash_table_size(planner->imports));
 	return plans;

@@ -39,6 +39,7 @@ struct planning {
 	const struct module *filter; /* or NULL */
 	bool remembers_code;	     /* CPython's code objects, whose frees must then be probed */
 	struct duties *duties;	     /* or NULL */
+	struct naming *naming;	     /* for marks and duties */
 };
 
 /* Fills in the probes, and what `control` says of modules. */

@@ -1,5 +1,6 @@
 #include "trace/pools.h"
 
+#include "base/sums.h"
 #include "trace/instances.h"
 
 struct pool_block {
@@ -82,10 +83,8 @@ void pools_arm(struct pools *pools, GQuark family)
 
 static int64_t add_live(const struct change_of_pool *now, GQuark family, int64_t bytes, uint64_t stack)
 {
-	void *key = GUINT_TO_POINTER(family);
-	int64_t live = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(now->ledger->live, key)) + bytes;
+	int64_t live = sum_add(now->ledger->live, GUINT_TO_POINTER(family), bytes);
 
-	g_hash_table_insert(now->ledger->live, key, GSIZE_TO_POINTER(live));
 	if (bytes >= 0)
 		interval_note_pool(now->interval, family, live, stack);
 	return live;

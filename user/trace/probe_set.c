@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/descriptors.h"
 #include "base/units.h"
 #include "trace/links.h"
 
@@ -156,7 +157,7 @@ bool probe_set_arm_twin(struct probe_set *set, const struct plan *plan, int file
 	bool attached = attach(set, plan, file, 0, error);
 
 	close_fd(&armed->twin);
-	armed->twin = fcntl(file, F_DUPFD_CLOEXEC, 0);
+	armed->twin = descriptor_keep(fcntl(file, F_DUPFD_CLOEXEC, 0));
 	armed->time_ns = now_ns();
 	return attached;
 }

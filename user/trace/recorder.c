@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "binary/perf_map.h"
+#include "trace/naming.h"
 #include "trace/stack_tree.h"
 
 #define JIT_ADDRESS ((1ull << JIT_ADDRESS_BITS) - 1)
@@ -18,7 +19,7 @@ struct batch {
 
 struct recorder {
 	struct capture_writer *writer;
-	struct modules *modules;
+	struct naming *names;
 	struct codes *codes;
 	GAsyncQueue *queue;
 	GThread *thread;
@@ -51,7 +52,7 @@ GArray *recorder_frames_at(struct recorder *recorder, uint64_t frame)
 
 	frame &= frame & FRAME_JIT ? JIT_ADDRESS : UINT64_MAX;
 	return frame & FRAME_PYTHON ? codes_frames_at(recorder->codes, frame) :
-				      modules_frames_at(recorder->modules, frame);
+				      naming_frames_at(recorder->names, frame);
 }
 
 static int64_t location_of(struct recorder *recorder, uint64_t frame)
@@ -75,11 +76,21 @@ static int64_t location_of(struct recorder *recorder, uint64_t frame)
 	return (int64_t)id;
 }
 
+static void write_naming_warnings(struct recorder *recorder)
+{
+	LOCK_SCOPE(&recorder->naming);
+	g_autoptr(process) nobody = process_create(&(struct process){ 0 });
+
+	naming_warn(recorder->names, nobody->warnings);
+	capture_writer_add_process(recorder->writer, nobody);
+}
+
 static void write_records(struct recorder *recorder, const struct batch *batch)
 {
 	array_for_each(struct stack_row, row, batch->stacks)
 		capture_writer_add_stack(recorder->writer, row->id, row->caller, location_of(recorder, row->frame));
 	capture_writer_add_process(recorder->writer, batch->records);
+	write_naming_warnings(recorder);
 }
 
 static void write_generated_names(struct recorder *recorder, const struct batch *batch)
@@ -121,7 +132,7 @@ struct recorder *recorder_create(struct modules *modules, struct codes *codes)
 {
 	struct recorder *recorder = g_new0(struct recorder, 1);
 
-	recorder->modules = modules;
+	recorder->names = naming_create(modules);
 	recorder->codes = codes;
 	recorder->queue = g_async_queue_new_full(batch_free);
 	recorder->locations = g_hash_table_new(NULL, NULL);
@@ -139,16 +150,16 @@ static void stop_thread(struct recorder *recorder)
 void recorder_destroy(struct recorder *recorder)
 {
 	stop_thread(recorder);
+	naming_destroy(recorder->names);
 	g_async_queue_unref(recorder->queue);
 	g_hash_table_unref(recorder->locations);
 	g_hash_table_unref(recorder->generated);
 	g_free(recorder);
 }
 
-bool recorder_publish(struct recorder *recorder, struct capture_writer *writer, const struct method *method,
-		      GError **error)
+bool recorder_publish(struct recorder *recorder, struct capture_writer *writer, GError **error)
 {
-	if (!capture_writer_publish(writer, method, error))
+	if (!capture_writer_publish(writer, error))
 		return false;
 	recorder->writer = writer;
 	recorder->thread = g_thread_new("recorder", record, recorder);
@@ -189,7 +200,5 @@ bool recorder_failed(struct recorder *recorder)
 bool recorder_finish(struct recorder *recorder, GError **error)
 {
 	stop_thread(recorder);
-	capture_writer_commit(recorder->writer, NULL); /* so that a failure below loses nothing more */
-	capture_writer_finish(recorder->writer);
-	return capture_writer_commit(recorder->writer, error);
+	return capture_writer_finish(recorder->writer, error);
 }

@@ -3,6 +3,7 @@
 
 #include "store/capture_writer.h"
 #include "trace/codes.h"
+#include "trace/modules.h"
 
 struct recorder;
 
@@ -10,8 +11,7 @@ struct recorder *recorder_create(struct modules *modules, struct codes *codes);
 void recorder_destroy(struct recorder *recorder);
 
 /* Puts the capture in place. Until then records wait, so that a failed start leaves an older capture alone. */
-bool recorder_publish(struct recorder *recorder, struct capture_writer *writer, const struct method *method,
-		      GError **error);
+bool recorder_publish(struct recorder *recorder, struct capture_writer *writer, GError **error);
 
 /* Takes over the rows of struct stack_row, and the records that refer to them. */
 void recorder_add(struct recorder *recorder, GArray *stacks, struct process *records);

@@ -66,10 +66,12 @@ const char *stack_tree_take_thread(const struct stack_tree *tree, uint64_t *stac
 {
 	const struct node *high = find(tree, *stack);
 
-	if (!high || high->frame / FRAME_THREAD != 1)
+	const struct node *low =
+		high && high->frame / FRAME_THREAD == 1 ? find(tree, stack_pop(high->stack, high->frame)) : NULL;
+
+	if (!low)
 		return NULL;
 
-	const struct node *low = find(tree, stack_pop(high->stack, high->frame));
 	uint64_t name[] = { (low->frame ^ FRAME_THREAD) | high->frame << THREAD_NAME_BITS,
 			    (high->frame ^ FRAME_THREAD) >> (64 - THREAD_NAME_BITS) };
 

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/pidfd.h>
 
+#include "base/descriptors.h"
 #include "base/units.h"
 #include "target/proc.h"
 #include "trace/images.h"
@@ -251,7 +252,7 @@ static bool check_traceable(const struct tracee *tracee, GError **error)
 
 struct tracee *tracee_join(struct tracer *tracer, int pid, enum joining how, GError **error)
 {
-	auto_fd process = pidfd_open(pid, 0);
+	auto_fd process = descriptor_keep(pidfd_open(pid, 0));
 	int thread = proc_live_thread(pid, 0);
 	bool needs_no_files = thread && tracer->everywhere && tracer->library;
 	struct module *executable = open_executable(tracer, pid, thread, needs_no_files ? NULL : error);
@@ -271,7 +272,7 @@ struct tracee *tracee_join(struct tracer *tracer, int pid, enum joining how, GEr
 	g_auto(GStrv) command = proc_command(thread);
 
 	tracee->process = g_steal_fd(&process);
-	modules_add_root(tracer->modules, thread);
+	roots_add(modules_roots(tracer->modules), thread);
 	set_image(tracee, image, executable, (int)proc_status(pid).parent_pid, command);
 	tracee->libraries->is_launcher = how != JOIN_RUNNING;
 	if (how != JOIN_RUNNING)
@@ -300,7 +301,7 @@ static void take_birth(struct tracee *tracee, const struct birth_event *birth, s
 	g_auto(GStrv) command = words_size ? proc_split_command(words, words_size) : proc_command(tracee->pid);
 
 	if (birth->by_exec)
-		modules_add_root(modules, tracee->pid);
+		roots_add(modules_roots(modules), tracee->pid);
 
 	struct module *executable = modules_find(modules, &modules_add_record(modules, &birth->executable)->identity);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/descriptors.h"
 #include "target/code_mappings.h"
 #include "target/proc.h"
 #include "target/seccomp.h"
@@ -45,8 +46,11 @@ struct tracer *tracer_create(const struct tracer_options *options, GError **erro
 	g_autoptr(tracer) tracer = g_new0(struct tracer, 1);
 	bool everywhere = options->scope == SCOPE_SYSTEM;
 
-	allow_many_descriptors();
-	g_unsetenv("DEBUGINFOD_URLS"); /* or libdw would wait for the network, once for each library */
+	if (!descriptors_allow_many()) {
+		set_error(error, "too few open files are allowed: raise the hard limit to at least %d",
+			  FEWEST_DESCRIPTORS);
+		return NULL;
+	}
 	tracer->marks = options->marks;
 	tracer->programs = programs_load(&options->limits, error);
 	if (!tracer->programs)
@@ -55,6 +59,7 @@ struct tracer *tracer_create(const struct tracer_options *options, GError **erro
 	tracer->uses_return_probes = !everywhere && !options->without_return_probes && !seccomp_sees_return_probes();
 	tracer->programs->reads_python = !options->without_python;
 	tracer->modules = modules_create(tracer->programs);
+	tracer->naming = naming_create(tracer->modules);
 	tracer->own_executable = modules_open(tracer->modules, "/proc/self/exe");
 	tracer->without_heap = options->without_heap;
 	if (options->filter && !open_filter(tracer, options->filter, error))
@@ -65,8 +70,7 @@ struct tracer *tracer_create(const struct tracer_options *options, GError **erro
 	tracer->planner = planner_create(
 		tracer->programs->probes, tracer->programs->control,
 		(struct planning){ options->marks, tracer->uses_return_probes, options->without_heap, tracer->filter,
-				   .remembers_code = !options->without_heap && !options->without_python,
-				   tracer->duties });
+				   .remembers_code = !options->without_python, tracer->duties, tracer->naming });
 	if (!check_named_files(tracer, error) || (options->library && !open_library(tracer, options->library, error)))
 		return NULL;
 	if (everywhere)
@@ -74,7 +78,7 @@ struct tracer *tracer_create(const struct tracer_options *options, GError **erro
 	if (options->scope == SCOPE_TREE)
 		tracer->programs->control->following = FOLLOW_CHILDREN;
 	tracer->sweeper = sweeper_create(tracer->programs);
-	tracer->codes = codes_create(tracer->modules);
+	tracer->codes = codes_create(modules_roots(tracer->modules));
 	tracer->recorder = recorder_create(tracer->modules, tracer->codes);
 	tracer->collector = collector_create(tracer->programs, tracer->duties, tracer->modules, tracer->codes,
 					     tracer->recorder, options->marks, error);
@@ -91,6 +95,7 @@ void tracer_destroy(struct tracer *tracer)
 	g_clear_pointer(&tracer->planner, planner_destroy);
 	g_clear_pointer(&tracer->duties, duties_destroy);
 	g_clear_pointer(&tracer->own_packs, packs_destroy);
+	g_clear_pointer(&tracer->naming, naming_destroy);
 	g_clear_pointer(&tracer->modules, modules_destroy);
 	links_wait_until_closed();
 	named_probes_remove();

@@ -26,6 +26,7 @@ struct tracer {
 	GArray *marks;
 	struct programs *programs;
 	struct modules *modules;
+	struct naming *naming; /* the planner's, so that no target waits while the recorder names frames */
 	struct codes *codes;
 	struct packs *own_packs; /* where the options have none */
 	struct duties *duties;

@@ -37,6 +37,9 @@ static const struct {
 					 MAX_IMAGES) " already: raise --buffer, or trace fewer" },
 	[COUNT_LIBRARY_LOST] = { "library-lost", true,
 				 "time(s) a library may have come and gone before it could be probed: use `run`" },
+	[COUNT_MODULES_FULL] = { "files-full", true,
+				 "time(s) code could not be placed, since the tracer knew " G_STRINGIFY(
+					 MAX_MODULES) " files already: trace for less long" },
 	[COUNT_FREE_ALL] = { "freed-in-bulk", true,
 			     "call(s) of mi_heap_destroy freed blocks without naming them, so those still count as live: "
 			     "no option prevents this" },
