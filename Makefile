@@ -27,6 +27,10 @@ USER_SOURCES := $(wildcard user/*/*.c user/*/$(ARCH)/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/pprof.pb-c.o
+ifneq ($(findstring -fsanitize,$(CFLAGS)),)
+USER_OBJECTS += $(BUILD)/tests/sanitizers.o
+override LDFLAGS += -Wl,--wrap=g_quark_from_string,--wrap=g_intern_string
+endif
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 PAGE_SCRIPTS := uplot/dist/uPlot.iife.min.js d3-selection/dist/d3-selection.min.js d3-flame-graph/dist/d3-flamegraph.min.js
 PAGE_STYLES := uplot/dist/uPlot.min.css d3-flame-graph/dist/d3-flamegraph.css
@@ -110,8 +114,9 @@ test: all unit-tests
 	set -e; for test in $(UNIT_TESTS); do $$test; done
 	$(AS_ROOT) $(PYTHON) -m pytest -q -n 2 --dist loadfile
 
+# The runtime is static, since some tests preload an allocator.
 test-sanitized:
-	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' test
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' LDFLAGS=-static-libasan test
 
 soak: all
 	$(AS_ROOT) $(PYTHON) -m pytest -q -s tests/soak
@@ -119,7 +124,7 @@ soak: all
 $(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c)) \
 		$(filter-out $(BUILD)/user/trace/% $(BUILD)/user/cli/%,$(USER_OBJECTS)) \
 		$(patsubst %,$(BUILD)/user/%.o,trace/hooks trace/hook_search cli/rules_file cli/gate cli/options cli/output)
-	$(CC) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=g_quark_from_string,--wrap=g_intern_string $^ $(LIBS) -o $@
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(LIBS) -o $@
 
 fuzzer:
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/fuzzer
@@ -157,11 +162,11 @@ bench-gate: all $(BUILD)/savedmodel_loop
 # The fixtures leak and fault on purpose, so they are spared the checks that would say so.
 tidy/bpf/%: TIDY_FLAGS = -- $(BPF_FLAGS)
 tidy/filter/%: TIDY_FLAGS = -- $(FILTER_FLAGS)
-tidy/user/% tidy/tests/unit/% tidy/tests/fuzz/% tidy/scripts/bench/floor.c: TIDY_FLAGS = -- $(USER_FLAGS)
+tidy/user/% tidy/tests/unit/% tidy/tests/fuzz/% tidy/tests/sanitizers.c tidy/scripts/bench/floor.c: TIDY_FLAGS = -- $(USER_FLAGS)
 tidy/examples/% tidy/scripts/bench/loop.c tidy/tests/fixtures/% tidy/tests/tensorflow/%: TIDY_FLAGS = \
 	--checks=-clang-analyzer-*,-bugprone-signal-handler,-bugprone-exception-escape,-bugprone-suspicious-string-compare \
 	-- $(if $(filter %.cc,$*),-std=c++17 -fsized-deallocation) -D_GNU_SOURCE -Iinclude -isystem $(TENSORFLOW)/include \
-	-Iuser -Ibpf -isystem $(TENSORFLOW)/include/python3.12
+	-Iuser -idirafter bpf -isystem $(TENSORFLOW)/include/python3.12
 
 tidy/%: $(BUILD)/skeleton.h $(BUILD)/pprof.pb-c.h
 	clang-tidy --quiet $* $(TIDY_FLAGS) 2>&1 | { ! grep -v 'warnings* generated'; }

@@ -18,6 +18,8 @@ def pytest_configure():
     # Under sudo, heapdelta would run the fixtures as a user who cannot read them.
     for name in ("SUDO_UID", "SUDO_GID", "SUDO_USER"):
         os.environ.pop(name, None)
+    # By default it goes by the processor, and with it large tensors come from a pool, not from malloc.
+    os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
     # A shell has its background jobs ignore it, and every traced command would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 

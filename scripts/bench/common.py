@@ -33,7 +33,7 @@ def start(stack: contextlib.ExitStack, command: list[str], environment: dict[str
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        env=os.environ | {"TF_CPP_MIN_LOG_LEVEL": "2"} | environment,
+        env=os.environ | {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_ENABLE_ONEDNN_OPTS": "0"} | environment,
     )
     stack.enter_context(process)
     stack.callback(process.kill)

@@ -1,7 +1,6 @@
 /* libFuzzer's entry. FUZZ_PARSER chooses the parser. */
 #include "fuzz.h"
 
-#include <sanitizer/lsan_interface.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -22,24 +21,6 @@ static const struct {
 	{ "printable", fuzz_printable },
 	{ "capture", fuzz_capture },
 };
-
-GQuark __real_g_quark_from_string(const char *text);
-
-/* GLib never frees its table of quarks when that grows. The linker puts these in front. */
-GQuark __wrap_g_quark_from_string(const char *text)
-{
-	__lsan_disable();
-
-	GQuark quark = __real_g_quark_from_string(text);
-
-	__lsan_enable();
-	return quark;
-}
-
-const char *__wrap_g_intern_string(const char *text)
-{
-	return g_quark_to_string(__wrap_g_quark_from_string(text));
-}
 
 int file_with(const void *data, size_t size)
 {
