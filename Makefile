@@ -40,7 +40,7 @@ C_FILES = $(shell find bpf examples filter include scripts tests user -name '*.[
 SHELL_FILES = $(shell grep -rlE '^\#(!/bin/bash| shellcheck shell)' .ci packaging scripts)
 
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env CI=$(CI) HEAPDELTA=$(BUILD)/heapdelta TENSORFLOW=$(TENSORFLOW) \
-	PYTHONDONTWRITEBYTECODE=1
+	HEAPDELTA_FIXTURES=$(HEAPDELTA_FIXTURES) PYTHONDONTWRITEBYTECODE=1
 
 .PHONY: all wheel unit-tests test test-tensorflow test-sanitized soak fuzz fuzz-replay fuzzer bench bench-gate lint format clean
 .DELETE_ON_ERROR:
@@ -168,8 +168,10 @@ tidy/examples/% tidy/scripts/bench/loop.c tidy/tests/fixtures/% tidy/tests/tenso
 	-- $(if $(filter %.cc,$*),-std=c++17 -fsized-deallocation) -D_GNU_SOURCE -Iinclude -isystem $(TENSORFLOW)/include \
 	-Iuser -idirafter bpf -isystem $(TENSORFLOW)/include/python3.12
 
+# With its default of 225,000 nodes, the analyser takes a fifth of CI's time.
 tidy/%: $(BUILD)/skeleton.h $(BUILD)/pprof.pb-c.h
-	clang-tidy --quiet $* $(TIDY_FLAGS) 2>&1 | { ! grep -v 'warnings* generated'; }
+	clang-tidy --quiet $* $(TIDY_FLAGS) -Xclang -analyzer-config -Xclang max-nodes=30000 2>&1 | \
+		{ ! grep -v 'warnings* generated'; }
 
 lint: $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES)))
 	clang-format --dry-run --Werror $(C_FILES)

@@ -1,5 +1,6 @@
 """Builds the fixtures, and runs heapdelta on them."""
 
+import contextlib
 import hashlib
 import itertools
 import os
@@ -36,9 +37,13 @@ def build(tmp_path_factory):
         output = folder / (f"lib{source.stem}.so" if "-shared" in flags else source.stem)
         if not output.exists():
             folder.mkdir(exist_ok=True)
+            draft = folder / str(os.getpid())
             compiler = compiler or ("g++" if source.suffix == ".cc" else "gcc")
             usual = ["-O2", "-g", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-pthread", "-Wall", "-Werror"]
-            subprocess.run([compiler, *usual, f"-I{ROOT}/include", source, *flags, "-o", output], check=True)
+            subprocess.run([compiler, *usual, f"-I{ROOT}/include", source, *flags, "-o", draft], check=True)
+            with contextlib.suppress(FileExistsError):  # another worker was quicker, and may be running it
+                os.link(draft, output)
+            draft.unlink()
         return output
 
     return compile_
@@ -49,7 +54,8 @@ def tracer(request, tmp_path):
     if request.node.get_closest_marker("guest") and not os.environ.get("HEAPDELTA_GUEST"):
         pytest.fail("this probes every process on the machine: run scripts/test-kernels")
     require_root()
-    with Tracer(tmp_path) as tracer:
+    # Clearing the default table would be a quarter of the time of the small tests.
+    with Tracer(tmp_path, ["--max-blocks", "512k"] if request.path.parent.name == "e2e" else []) as tracer:
         yield tracer
 
 

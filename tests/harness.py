@@ -148,10 +148,11 @@ def released_capture(directory, format_):
 class Tracer(contextlib.ExitStack):
     """Starts processes for one test, and ends those that the test leaves."""
 
-    def __init__(self, directory):
+    def __init__(self, directory, options=()):
         super().__init__()
         self.directory = directory
         self.capture = directory / "capture.db"
+        self.options = options
 
     def spawn(self, *command, **options):
         process = subprocess.Popen([str(word) for word in command], **{"text": True, **PIPES, **options})
@@ -160,7 +161,7 @@ class Tracer(contextlib.ExitStack):
         return process
 
     def try_run(self, *command, options=(), **more):
-        return heapdelta("run", "-o", self.capture, *options, "--", *command, **more)
+        return heapdelta("run", "-o", self.capture, *self.options, *options, "--", *command, **more)
 
     def run(self, *command, options=(), status=0, **more):
         result = self.try_run(*command, options=options, **more)
@@ -174,10 +175,10 @@ class Tracer(contextlib.ExitStack):
         return process
 
     def run_paused(self, *command, options=(), **more):
-        return self.start_paused(HEAPDELTA, "run", "-o", self.capture, *options, "--", *command, **more)
+        return self.start_paused(HEAPDELTA, "run", "-o", self.capture, *self.options, *options, "--", *command, **more)
 
     def attach(self, *pids, options=(), capture=None):
-        process = self.spawn(HEAPDELTA, "attach", "-o", capture or self.capture, *options, *pids)
+        process = self.spawn(HEAPDELTA, "attach", "-o", capture or self.capture, *self.options, *options, *pids)
         assert process.stderr.readline() == "heapdelta: ready\n"
         return process
 

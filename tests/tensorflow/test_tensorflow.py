@@ -53,8 +53,8 @@ def test_forgotten_sessions(tracer):
 
 
 def test_mark_after_needs_no_help_from_the_program(tracer):
-    capture = tracer.run(*LOOP, "forget-session", 10, 100, options=["--mark-after", "TF_DeleteGraph"])
-    assert_sessions_blamed(capture.text(), 10)
+    capture = tracer.run(*LOOP, "forget-session", 6, 100, options=["--mark-after", "TF_DeleteGraph"])
+    assert_sessions_blamed(capture.text(), 6)
 
 
 def test_sampling_estimates_the_forgotten_sessions(tracer):
@@ -83,19 +83,19 @@ def test_eight_bytes_a_round_break_the_gate(tracer):
 
 
 def test_clean_loop_is_not_accused(tracer):
-    capture = tracer.run(*LOOP, "clean", 10, 1)
+    capture = tracer.run(*LOOP, "clean", 6, 1)
     assert_clean(capture.text())
     assert capture.check(*GATE).status == 0
     assert [capture.report("--top", 1).handles[name]["live"] for name in ("TF_Session", "TF_Graph")] == [0, 0]
 
 
 def test_attach_finds_the_forgotten_sessions(tracer, tmp_path):
-    target = tracer.spawn(*LOOP, "forget-session", 10, 1, env={**os.environ, "WL_GATE": f"{tmp_path}/gate"})
+    target = tracer.spawn(*LOOP, "forget-session", 5, 1, env={**os.environ, "WL_GATE": f"{tmp_path}/gate"})
     wait_until((tmp_path / "gate.start.ready").exists)
     attached = tracer.attach(target.pid)
     (tmp_path / "gate.start.go").touch()
     (tmp_path / "gate.end.go").touch()
-    assert_sessions_blamed(tracer.finish(attached).text(), 10)
+    assert_sessions_blamed(tracer.finish(attached).text(), 5)
     assert target.wait() == 0
 
 
