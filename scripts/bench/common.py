@@ -13,6 +13,8 @@ HEAPDELTA = str(Path(os.environ.get("HEAPDELTA", ROOT / "build" / "heapdelta")).
 BUILD = Path(HEAPDELTA).parent
 TENSORFLOW = Path(os.environ.get("TENSORFLOW", BUILD / "tensorflow")).resolve()
 READY = "heapdelta: ready"
+# TensorFlow turns oneDNN on for some processors, which changes how it allocates.
+os.environ |= {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_ENABLE_ONEDNN_OPTS": "0"}
 
 
 def line_with(process: subprocess.Popen[str], words: str) -> str:
@@ -33,7 +35,7 @@ def start(stack: contextlib.ExitStack, command: list[str], environment: dict[str
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        env=os.environ | {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_ENABLE_ONEDNN_OPTS": "0"} | environment,
+        env=os.environ | environment,
     )
     stack.enter_context(process)
     stack.callback(process.kill)

@@ -33,7 +33,7 @@ def test(number):
 
 def verdict(options: list[str], rules: list[str], command: list[str], **settings: str) -> tuple[int, list[str]]:
     """The status of one command that traces and judges, and the tests that it blames."""
-    environment = os.environ | {"TF_CPP_MIN_LOG_LEVEL": "2"} | settings
+    environment = os.environ | settings
     with tempfile.NamedTemporaryFile() as capture:
         run = [HEAPDELTA, "run", "-o", capture.name, *options, *rules, "--", *command]
         result = subprocess.run(run, env=environment, capture_output=True, text=True, check=False)

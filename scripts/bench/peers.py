@@ -59,8 +59,9 @@ WAYS = [
     "native",
     "memleak",
     "no-heap",
-    "no-pools",
+    "no-heap --no-pools",
     "sample",
+    "sample --no-pools",
     "heaptrack",
     "memray",
     "memray --native",
@@ -71,13 +72,12 @@ ATTACHED: dict[str, list[str]] = {
     "exact": [],
     "native": ["--no-python-frames"],
     "no-heap": ["--no-heap"],
-    "no-pools": ["--no-heap", "--no-pools"],
+    "no-heap --no-pools": ["--no-heap", "--no-pools"],
 }
 FOR_PYTHON = {"native", "memray", "memray --native"}
-CLOSE, CLOSE_TURNS = (
-    {"bare", "no-heap", "no-pools", "sample"},
-    8,
-)  # their differences are small, so they take more turns
+FOR_TENSORFLOW = {"no-heap --no-pools", "sample --no-pools"}
+CLOSE = {"bare", "no-heap", "sample", *FOR_TENSORFLOW}  # their differences are small, so they take more turns
+CLOSE_TURNS = 8
 
 
 @dataclass
@@ -107,8 +107,8 @@ def kernel_headers(work: Path) -> dict[str, str]:
 
 def launch(stack: contextlib.ExitStack, way: str, workload: Workload, output: str) -> subprocess.Popen[str]:
     command, environment = workload.command, {}
-    if way == "sample":
-        command = [HEAPDELTA, "run", "--sample", "128k", "-o", output, "--", *command]
+    if way.startswith("sample"):
+        command = [HEAPDELTA, "run", "--sample", "128k", *way.split()[1:], "-o", output, "--", *command]
     elif way == "memleak":  # on a private copy of libc
         environment = {"LD_LIBRARY_PATH": str(Path(output).parents[1])}
     elif way == "heaptrack":  # it hangs on a conda program unless that finds conda's libstdc++ first
@@ -166,7 +166,7 @@ def take_turns(copies: dict[str, Copy], turns: int) -> None:
         copy.workload.communicate()
         if copy.tracer and way in ATTACHED:
             copy.tracer.communicate()
-        if way in ATTACHED or way == "sample":
+        if way in ATTACHED or way.startswith("sample"):
             whole_report(copy.folder / "output")
 
 
@@ -176,12 +176,12 @@ def ratios(copy: Copy, other: Copy) -> list[float]:
 
 def print_table(name: str, copies: dict[str, Copy]) -> None:
     print(f"\n{name}: an iteration takes {statistics.median(copies['bare'].costs) * 1000:.3g} ms of CPU bare")
-    print(f"  {'':16}{'CPU / bare':>28}{'tracer CPU s':>14}{'tracer MB':>11}{'output MB':>11}{'iterations':>12}")
+    print(f"  {'':20}{'CPU / bare':>28}{'tracer CPU s':>14}{'tracer MB':>11}{'output MB':>11}{'iterations':>12}")
     for way, copy in list(copies.items())[1:]:
         output = sum(file.stat().st_size for file in copy.folder.iterdir())
         slowdown = ratios(copy, copies["bare"])
         print(
-            f"  {way:16}{spread(slowdown, '.2f' if statistics.median(slowdown) < 10 else '.0f'):>28}"
+            f"  {way:20}{spread(slowdown, '.2f' if statistics.median(slowdown) < 10 else '.0f'):>28}"
             f"{copy.helpers_cpu:14.2f}{copy.memory / 1e6:11.0f}{output / 1e6:11.2f}"
             f"{copy.iterations * (len(copy.costs) + 1):12}"
         )
@@ -220,9 +220,8 @@ def main() -> None:
         shutil.copy(LIBC, work)
         for name in options.workload or WORKLOADS:
             workload = WORKLOADS[name]
-            ways = [
-                way for way in ["bare", *(options.way or WAYS[1:])] if way not in FOR_PYTHON or name == "predict_loop"
-            ]
+            unfit = {"predict_loop": set(), "savedmodel_loop": FOR_PYTHON}.get(name, FOR_PYTHON | FOR_TENSORFLOW)
+            ways = [way for way in ["bare", *(options.way or WAYS[1:])] if way not in unfit]
             with contextlib.ExitStack() as stack:
                 copies = {way: make_copy(stack, way, workload, Path(work)) for way in ways}
                 take_turns(copies, options.turns)

@@ -12,7 +12,7 @@ from pathlib import Path
 from common import HEAPDELTA, ROOT, TENSORFLOW, judge, spread, whole_report
 
 SUITE = [str(TENSORFLOW / "bin" / "pytest"), "-q", "-n", "2", str(ROOT / "tests" / "tensorflow" / "keras_suite")]
-SETTINGS = {"WL_LEAK": "1", "WL_CLEAR": "1", "TF_CPP_MIN_LOG_LEVEL": "2"}
+SETTINGS = {"WL_LEAK": "1", "WL_CLEAR": "1"}
 
 
 def cpu_of(command: list[str]) -> float:
@@ -24,9 +24,9 @@ def cpu_of(command: list[str]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=7)
+    parser.add_argument("--turns", type=int, default=5)
     turns = parser.parse_args().turns
-    ways = {"--sample 128k": list[float](), "--sample 128k --python-objects": list[float]()}
+    ways = {f"--sample 128k{more}": list[float]() for more in ("", " --no-pools", " --python-objects")}
     cpu_of(SUITE)
     with tempfile.TemporaryDirectory() as work:
         capture = Path(work) / "capture.db"

@@ -7,7 +7,8 @@ static json_t *stack_json(struct builder *builder, const struct stack *stack)
 	return stack ? with_stack(builder, json_object(), stack) : json_null();
 }
 
-json_t *misuses_json(struct builder *builder, const GArray *misuses)
+/* Each with its three stacks. */
+static json_t *misuses_json(struct builder *builder, const GArray *misuses)
 {
 	json_t *array = json_array();
 

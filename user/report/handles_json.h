@@ -8,6 +8,3 @@ json_t *handles_json(struct builder *builder, guint from, guint to);
 
 /* For each of the window's markers: by type, how many had been made in the window by then, and what of them. */
 json_t *handles_at_markers_json(const struct window *window);
-
-/* Each with its three stacks. */
-json_t *misuses_json(struct builder *builder, const GArray *misuses);
