@@ -51,13 +51,12 @@ def test_eight_threads_with_forks_and_markers(tracer, busy):
 
 @pytest.mark.parametrize("way", [[], ["--sample", "4k", "--live"]])
 def test_tracer_shows_no_steady_growth_to_another(tracer, busy, tmp_path, way):
-    """The warm-up is for SQLite's cache to fill."""
     running = tracer.run_paused(busy, "rounds", 2, 1, options=way, stderr=subprocess.DEVNULL)
-    options = "--no-children", "--every", "3s", "--duration", "75s"
+    options = "--no-children", "--every", "3s", "--duration", "45s"
     outer = tracer.finish(tracer.attach(running.pid, options=options, capture=tmp_path / "own.db"), tmp_path / "own.db")
     assert_finished_unharmed(running)
-    verdict = outer.check("--no-steady-growth", "--max-growth", "1M", "--max-new-threads", 128, "--warmup", 12)
-    assert verdict.status == 0, outer.text("--warmup", 12)
+    verdict = outer.check("--no-steady-growth", "--max-growth", "1M", "--max-new-threads", 128, "--warmup", 3)
+    assert verdict.status == 0, outer.text("--warmup", 3)
 
 
 def test_kills(tracer, busy):

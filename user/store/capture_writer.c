@@ -221,5 +221,7 @@ bool capture_writer_commit(struct capture_writer *writer, GError **error)
 	if (!sqlite3_get_autocommit(writer->database))
 		check(writer,
 		      sqlite3_exec(writer->database, writer->failure ? "ROLLBACK" : "COMMIT", NULL, NULL, NULL));
+	/* The tables only grow at their ends, so a cache of their pages would fill for nothing. */
+	sqlite3_db_release_memory(writer->database);
 	return !writer->failure || report_failure(writer, writer->failure, error);
 }
