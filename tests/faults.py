@@ -26,10 +26,15 @@ def leaked_by_interval(path):
     A stack may be cut while another thread changes the mappings.
     """
     query = """
-        SELECT m.process, label, (SELECT total(bytes) FROM changes c WHERE c.process = m.process
-            AND interval = number AND bytes = 100 * blocks
-            AND stack IN (SELECT id FROM stacks JOIN frames USING (location) WHERE function = 'leak' OR cut))
-        FROM markers m WHERE number < (SELECT max(number) FROM markers WHERE process = m.process)"""
+        WITH leaked AS MATERIALIZED (
+            SELECT process, interval AS number, total(bytes) AS bytes FROM changes
+            WHERE bytes = 100 * blocks
+                AND stack IN (SELECT id FROM stacks JOIN frames USING (location) WHERE function = 'leak' OR cut)
+            GROUP BY process, interval),
+        ends AS MATERIALIZED (SELECT process, max(number) AS last FROM markers GROUP BY process)
+        SELECT process, label, coalesce(bytes, 0)
+        FROM markers JOIN ends USING (process) LEFT JOIN leaked USING (process, number)
+        WHERE number < last ORDER BY process, number"""
     processes = {}
     with contextlib.closing(sqlite3.connect(path)) as database:
         for process, label, count in database.execute(query):
