@@ -220,7 +220,7 @@ def main() -> None:
         shutil.copy(LIBC, work)
         for name in options.workload or WORKLOADS:
             workload = WORKLOADS[name]
-            unfit = {"predict_loop": set(), "savedmodel_loop": FOR_PYTHON}.get(name, FOR_PYTHON | FOR_TENSORFLOW)
+            unfit = {"predict_loop": set[str](), "savedmodel_loop": FOR_PYTHON}.get(name, FOR_PYTHON | FOR_TENSORFLOW)
             ways = [way for way in ["bare", *(options.way or WAYS[1:])] if way not in unfit]
             with contextlib.ExitStack() as stack:
                 copies = {way: make_copy(stack, way, workload, Path(work)) for way in ways}
