@@ -72,9 +72,13 @@ static char *read_source(struct codes *codes, const struct code_event *code, con
 	g_auto(viewpoint) process = { roots_on_mount(codes->roots, code->root_mount), code->uid, code->gid };
 	auto_fd file = g_path_is_absolute(path) ? viewpoint_open(&process, path) : -1;
 	off_t size = lseek(file, 0, SEEK_END);
-	char *text = g_malloc0(size > 0 && size <= LARGEST_SOURCE ? size + 1 : 1);
 
-	if (size > 0 && size <= LARGEST_SOURCE && pread(file, text, size, 0) != size)
+	if (size <= 0 || size > LARGEST_SOURCE)
+		return g_strdup("");
+
+	char *text = g_malloc0(size + 1);
+
+	if (pread(file, text, size, 0) != size)
 		*text = '\0';
 	return text;
 }

@@ -38,10 +38,12 @@ static bool is_owner(const struct mark_server *server, const struct mark_request
 /* One tracer may have the processes of several users. */
 static bool may_reach(const struct mark_server *server, const struct mark_request *request, const struct tracee *tracee)
 {
-	struct proc_status status = proc_status(is_owner(server, request) ? 0 : tracee->thread);
+	if (is_owner(server, request))
+		return true;
 
-	return is_owner(server, request) || status.uid == request->sender.uid ||
-	       status.effective_uid == request->sender.uid;
+	struct proc_status status = proc_status(tracee->thread);
+
+	return status.uid == request->sender.uid || status.effective_uid == request->sender.uid;
 }
 
 static enum mark_answer grant(struct mark_server *server, struct mark_request *request)
